@@ -1,0 +1,1 @@
+"""What the control plane and the benchmark server both need."""

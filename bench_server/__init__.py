@@ -1,0 +1,1 @@
+"""The benchmark server: hosts questions, freezes runs and grades submissions."""

@@ -1,0 +1,1 @@
+"""Turning a submission into a grade."""

@@ -1,0 +1,1 @@
+"""The control plane: runs campaigns of attempts and keeps their results."""

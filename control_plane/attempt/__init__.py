@@ -1,0 +1,1 @@
+"""One agent working on one question, in its own workspace and sandbox."""

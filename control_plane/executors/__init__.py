@@ -1,0 +1,1 @@
+"""Executors carry attempts to where they run, and their events back."""
