@@ -12,6 +12,12 @@ class AttemptFolder:
 
     root: Path
 
+    def create(self) -> None:
+        for path in (self.workspace, self.home, self.tmp):
+            path.mkdir(parents=True, exist_ok=True)
+        # What an agent leaves here, a set-user-ID program for one, is not for the machine's other users.
+        self.root.chmod(0o700)
+
     @property
     def workspace(self) -> Path:
         return self.root / "workspace"

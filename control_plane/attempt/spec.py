@@ -32,6 +32,8 @@ class AttemptSpec(BaseModel):
     solution: str | None = None
     max_turns: int = 50
     timeout_seconds: float = 600
+    # How often one model call is repeated in place after an outage or a rate limit.
+    model_retries: int = 6
     sandbox: SandboxPolicy = SandboxPolicy()
 
 

@@ -1,0 +1,87 @@
+"""An ADK `LlmAgent` with the sandbox's tools, run by ADK's `Runner` in a session of its own."""
+
+from contextlib import aclosing
+from functools import lru_cache
+
+from google.adk.agents.llm_agent import LlmAgent
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.agents.run_config import RunConfig
+from google.adk.events.event import Event
+from google.adk.runners import Runner
+from google.adk.sessions.in_memory_session_service import InMemorySessionService
+from google.genai import types
+
+from assay_core.errors import InvalidInput
+from assay_core.models.calls import load_provider
+from assay_core.models.endpoint import ModelEndpoint
+from control_plane.attempt.agents.adk.current import current_attempt
+from control_plane.attempt.agents.adk.tools import SandboxTool, answer_unknown_tool
+from control_plane.attempt.agents.adk.turns import RecordedModel
+from control_plane.attempt.agents.base import Agent, Attempt
+from control_plane.attempt.agents.tools import TOOLS
+
+DEFAULT_INSTRUCTION = (
+    "You solve a task on your own, in a Linux sandbox; nobody will answer questions. "
+    "Use the tools to look at the inputs and to compute results, and check them before you finish. "
+    "`python` has numpy, scipy and pymatgen. "
+    "Follow the file names, formats and units that the task asks for. "
+    "A message without a tool call ends the task and is graded as your final answer."
+)
+_BROKEN_CALL_REPLY = "Your last tool call could not be read. Call one of your tools again, with valid JSON arguments."
+_BROKEN_CALLS = (types.FinishReason.MALFORMED_FUNCTION_CALL, types.FinishReason.UNEXPECTED_TOOL_CALL)
+_APP = "assay"
+
+
+def create(provider: str | None) -> Agent:
+    if provider:
+        load_provider(provider)
+    return _run
+
+
+async def _run(attempt: Attempt) -> None:
+    spec = attempt.spec
+    if spec.model is None:
+        raise InvalidInput("The adk agent needs a model. Name one, such as openai/NAME.")
+    current_attempt.set(attempt)
+    runner = _runner(spec.model)
+    sessions = runner.session_service
+    await sessions.create_session(app_name=_APP, user_id=_APP, session_id=spec.session_id)
+    try:
+        last = await _converse(runner, spec.session_id, attempt.prompt)
+        while last.error_code in _BROKEN_CALLS:
+            attempt.transcript.user(_BROKEN_CALL_REPLY)
+            last = await _converse(runner, spec.session_id, _BROKEN_CALL_REPLY)
+        if last.error_code:
+            attempt.transcript.notice(f"The model's last reply was empty: {last.error_message or last.error_code}")
+    finally:
+        await sessions.delete_session(app_name=_APP, user_id=_APP, session_id=spec.session_id)
+
+
+async def _converse(runner: Runner, session_id: str, text: str) -> Event:
+    """Send a message, let the agent work until it stops, and return ADK's last event."""
+    message = types.Content(role="user", parts=[types.Part(text=text)])
+    # The turn limit is ours; ADK's own would end a run at 500 calls.
+    config = RunConfig(max_llm_calls=0)
+    run = runner.run_async(user_id=_APP, session_id=session_id, new_message=message, run_config=config)
+    async with aclosing(run):
+        events = [event async for event in run]
+    return events[-1] if events else Event(author=_APP)
+
+
+@lru_cache(maxsize=64)
+def _runner(endpoint: ModelEndpoint) -> Runner:
+    agent = LlmAgent(
+        name="agent",
+        model=RecordedModel(model=endpoint.name, endpoint=endpoint),
+        instruction=_instruction,
+        tools=[SandboxTool(name) for name in TOOLS],
+        on_tool_error_callback=answer_unknown_tool,
+        disallow_transfer_to_parent=True,
+        disallow_transfer_to_peers=True,
+    )
+    return Runner(app_name=_APP, agent=agent, session_service=InMemorySessionService())
+
+
+def _instruction(context: ReadonlyContext) -> str:
+    """Given as a function, since ADK reads braces in a plain instruction as variables."""
+    return current_attempt.get().spec.instruction or DEFAULT_INSTRUCTION

@@ -1,0 +1,33 @@
+"""The interface between an attempt and its agent."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from control_plane.attempt.clock import Clock
+from control_plane.attempt.sandbox.base import Sandbox
+from control_plane.attempt.spec import AttemptSpec, Ending
+from control_plane.attempt.transcript import Transcript
+
+
+@dataclass(frozen=True)
+class Attempt:
+    spec: AttemptSpec
+    prompt: str
+    sandbox: Sandbox
+    transcript: Transcript
+    clock: Clock
+    # Tool calls of one reply run in the order given, since a later one often needs an earlier one's files.
+    tool_order: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class AgentStopped(Exception):
+    """Ends an attempt in any way but `Ending.FINISHED`."""
+
+    def __init__(self, ending: Ending, reason: str) -> None:
+        super().__init__(reason)
+        self.ending = ending
+
+
+# An agent acts through the sandbox and reports to the transcript. Its last message is its answer.
+Agent = Callable[[Attempt], Awaitable[None]]

@@ -1,0 +1,43 @@
+"""An attempt's time limit, which counts only the time that the agent works."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+
+def milliseconds_since(start: float) -> int:
+    return round((time.monotonic() - start) * 1000)
+
+
+class Clock:
+    def __init__(self, limit_seconds: float) -> None:
+        self.active_ms = 0
+        self._limit_seconds = limit_seconds
+        self._timeout = asyncio.timeout(None)
+        self._start = 0.0
+
+    @property
+    def expired(self) -> bool:
+        return self._timeout.expired()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Raises `TimeoutError` when the time is up."""
+        self._start = time.monotonic()
+        try:
+            async with self._timeout:
+                self._set_deadline()
+                yield
+        finally:
+            self.active_ms = milliseconds_since(self._start)
+
+    def give_back(self, seconds: float) -> None:
+        """Leave out time that was, or is about to be, lost through no fault of the agent."""
+        if not self.expired:
+            self._start += seconds
+            self._set_deadline()
+
+    def _set_deadline(self) -> None:
+        left = self._start + self._limit_seconds - time.monotonic()
+        self._timeout.reschedule(asyncio.get_running_loop().time() + left)

@@ -1,0 +1,94 @@
+"""Runs one attempt. Every executor carries this, and nothing else."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+
+from assay_core.errors import AssayError
+from control_plane.attempt.agents import load_agent
+from control_plane.attempt.agents.base import AgentStopped, Attempt
+from control_plane.attempt.artifacts import collect_artifacts
+from control_plane.attempt.clock import Clock
+from control_plane.attempt.folder import AttemptFolder
+from control_plane.attempt.sandbox import open_sandbox
+from control_plane.attempt.sandbox.base import WORKSPACE, SandboxFault
+from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome
+from control_plane.attempt.transcript import Transcript
+
+
+async def run_attempt(spec: AttemptSpec) -> AsyncGenerator[Event | Outcome, None]:
+    """Yield the events as they happen, then one outcome. Closing the generator ends the attempt's processes."""
+    events: asyncio.Queue[Event | None] = asyncio.Queue()
+    work = asyncio.create_task(_conduct(spec, events.put_nowait))
+    work.add_done_callback(lambda _: events.put_nowait(None))
+    try:
+        while event := await events.get():
+            yield event
+        yield work.result()
+    finally:
+        if work.cancel():
+            await asyncio.wait([work])
+
+
+def compose_prompt(spec: AttemptSpec) -> str:
+    sections = [spec.prompt.strip()]
+    if spec.inputs:
+        sections.append("\n".join(["Input files, relative to the workspace:", *(f"- {path}" for path in spec.inputs)]))
+    sections.append(
+        f"Leave every file that the task asks for in the workspace ({WORKSPACE}, your working directory), "
+        "and give your final answer in your last message."
+    )
+    return "\n\n".join(sections)
+
+
+async def _conduct(spec: AttemptSpec, emit: Callable[[Event], None]) -> Outcome:
+    transcript = Transcript(emit, secret=spec.model.api_key if spec.model else None)
+    clock = Clock(spec.timeout_seconds)
+    folder = AttemptFolder(spec.folder)
+    ending, error = Ending.FINISHED, None
+    try:
+        await _run_agent(spec, folder, transcript, clock)
+    except Exception as exception:  # noqa: BLE001 - whatever went wrong, the attempt has an outcome
+        ending, reason = _explain(exception, spec, clock)
+        error = transcript.clean(reason)
+    transcript.cut_off_tool_calls()
+    try:
+        artifacts, omitted = await asyncio.to_thread(collect_artifacts, folder.workspace, spec.inputs, spec.prompt)
+    except OSError as exception:
+        artifacts, omitted = [], {}
+        ending, error = Ending.FAULT, transcript.clean(f"The workspace cannot be read: {exception}")
+    if error:
+        transcript.notice(error)
+    return Outcome(
+        ending=ending,
+        answer=transcript.answer,
+        error=error,
+        num_turns=transcript.turns,
+        usage=transcript.usage,
+        tool_calls=list(transcript.tool_calls.values()),
+        active_ms=clock.active_ms,
+        artifacts=artifacts,
+        omitted=omitted,
+    )
+
+
+async def _run_agent(spec: AttemptSpec, folder: AttemptFolder, transcript: Transcript, clock: Clock) -> None:
+    prompt = transcript.clean(compose_prompt(spec))
+    transcript.user(prompt)
+    sandbox = open_sandbox(folder, spec.sandbox)
+    agent = await load_agent(spec.agent, spec.model.provider if spec.model else None)
+    try:
+        async with clock.running():
+            await agent(Attempt(spec, prompt, sandbox, transcript, clock))
+    finally:
+        await sandbox.close()
+
+
+def _explain(exception: Exception, spec: AttemptSpec, clock: Clock) -> tuple[Ending, str]:
+    if clock.expired:
+        return Ending.TIMED_OUT, f"The agent reached its time limit of {spec.timeout_seconds:g} s."
+    if isinstance(exception, AgentStopped):
+        return exception.ending, str(exception)
+    if isinstance(exception, SandboxFault | AssayError):
+        return Ending.FAULT, str(exception)
+    # The built-in agents are our code, so their exceptions say nothing about the model under test.
+    return Ending.FAULT, f"The attempt could not be run: {type(exception).__name__}: {exception}"

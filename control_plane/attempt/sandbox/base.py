@@ -1,0 +1,70 @@
+"""What an agent may ask of a sandbox, whatever confines it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+WORKSPACE = "/workspace"
+HOME = "/home/agent"
+TMP = "/tmp"
+
+# A command that prints this much is stopped, since reading on would slow the worker's other attempts.
+MAX_OUTPUT_BYTES = 256 * 2**20
+
+
+class SandboxFault(Exception):
+    """The sandbox failed, not the command in it."""
+
+
+class Output:
+    """The start and the end of a stream, in at most `limit` bytes."""
+
+    def __init__(self, limit: int) -> None:
+        self.size = 0
+        self._limit = limit
+        self._kept = bytearray()
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        self._kept += chunk
+        if (excess := len(self._kept) - self._limit) > 0:
+            middle = self._limit // 2
+            del self._kept[middle : middle + excess]
+
+    @property
+    def cut(self) -> bool:
+        return self.size > self._limit
+
+    @property
+    def data(self) -> bytes:
+        if not self.cut:
+            return bytes(self._kept)
+        middle = self._limit // 2
+        note = f"\n[output cut: {self.size - self._limit} of {self.size} bytes left out here]\n"
+        return bytes(self._kept[:middle] + note.encode() + self._kept[middle:])
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int
+    stdout: Output
+    stderr: Output
+
+    @property
+    def flooded(self) -> bool:
+        """Whether the command was stopped for printing too much."""
+        return self.stdout.size + self.stderr.size > MAX_OUTPUT_BYTES
+
+
+class Sandbox(Protocol):
+    async def run(self, command: Sequence[str], *, keep: int, stdin: bytes = b"") -> CommandResult:
+        """Run a command in the workspace, and keep `keep` bytes of each stream. No process outlives the call."""
+        ...
+
+    async def close(self) -> None:
+        """End whatever still runs, wait until it is gone, and refuse further commands."""
+        ...

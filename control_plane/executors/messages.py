@@ -1,0 +1,29 @@
+"""What the control plane and a local worker say to each other, one JSON document a line."""
+
+from pydantic import BaseModel
+
+from control_plane.attempt.spec import AttemptSpec, Event, Outcome
+
+MAX_LINE_BYTES = 2**30
+
+
+class Message(BaseModel):
+    # Tells runs apart, even two tries of one attempt.
+    run: int = 0
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(exclude_defaults=True).encode() + b"\n"
+
+
+class Order(Message):
+    start: AttemptSpec | None = None
+    cancel: bool = False
+    # An agent and a provider to import.
+    warm: tuple[str, str | None] | None = None
+
+
+class Report(Message):
+    """With neither an event nor an outcome, it says that a cancelled run has stopped."""
+
+    event: Event | None = None
+    outcome: Outcome | None = None

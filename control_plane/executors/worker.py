@@ -1,0 +1,99 @@
+"""A local worker process: runs attempts as asyncio tasks until its standard input closes."""
+
+import asyncio
+import logging
+import os
+import resource
+import signal
+import warnings
+from collections.abc import Coroutine
+from contextlib import aclosing, suppress
+from functools import partial
+from typing import Any
+
+from control_plane.attempt.agents import load_agent
+from control_plane.attempt.run import run_attempt
+from control_plane.attempt.spec import AttemptSpec, Ending, Outcome
+from control_plane.executors.messages import MAX_LINE_BYTES, Order, Report
+
+_GRACE_SECONDS = 2
+
+
+class Worker:
+    def __init__(self, reports: asyncio.WriteTransport) -> None:
+        self._reports = reports
+        self._unsent: list[bytes] = []
+        self._tasks: dict[int, asyncio.Task[Any]] = {}
+
+    async def serve(self, orders: asyncio.StreamReader) -> None:
+        while (line := await orders.readline()).endswith(b"\n"):
+            self._obey(Order.model_validate_json(line))
+        for task in self._tasks.values():
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks.values(), timeout=_GRACE_SECONDS)
+
+    def _obey(self, order: Order) -> None:
+        if order.start:
+            self._start(order.run, self._attempt(order.run, order.start))
+        elif order.warm:
+            self._start(order.run, load_agent(*order.warm))
+        elif order.cancel and order.run in self._tasks:
+            self._tasks[order.run].cancel()
+
+    def _start(self, run: int, work: Coroutine[Any, Any, Any]) -> None:
+        self._tasks[run] = asyncio.create_task(work)
+        self._tasks[run].add_done_callback(partial(self._finished, run))
+
+    async def _attempt(self, run: int, spec: AttemptSpec) -> None:
+        async with aclosing(run_attempt(spec)) as items:
+            async for item in items:
+                self._send(Report(run=run, outcome=item) if isinstance(item, Outcome) else Report(run=run, event=item))
+
+    def _finished(self, run: int, task: asyncio.Task[Any]) -> None:
+        del self._tasks[run]
+        if task.cancelled():
+            self._send(Report(run=run))
+        elif error := task.exception():
+            reason = f"The worker failed with {type(error).__name__}."
+            self._send(Report(run=run, outcome=Outcome(ending=Ending.FAULT, error=reason)))
+
+    def _send(self, report: Report) -> None:
+        """Reports of one pass of the event loop go out in one write."""
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._unsent.append(report.encode())
+
+    def _flush(self) -> None:
+        self._reports.write(b"".join(self._unsent))
+        self._unsent.clear()
+
+
+async def _serve(orders_fd: int, reports_fd: int) -> None:
+    loop = asyncio.get_running_loop()
+    orders = asyncio.StreamReader(limit=MAX_LINE_BYTES)
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), os.fdopen(orders_fd, "rb"))
+    reports, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(reports_fd, "wb"))
+    await Worker(reports).serve(orders)
+    # An ordinary exit would wait for a thread that is still importing. The group is this worker and its sandboxes.
+    if os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    # The channel moves off the standard streams, so that nothing a library prints can corrupt it.
+    orders_fd, reports_fd = os.dup(0), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    # Libraries log requests and errors with keys in them. What matters reaches the transcript.
+    logging.disable()
+    warnings.simplefilter("ignore")
+    # Each attempt in flight holds a connection and three pipes.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    asyncio.run(_serve(orders_fd, reports_fd))
+
+
+if __name__ == "__main__":
+    main()
