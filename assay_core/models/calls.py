@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from types import ModuleType
 
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
@@ -28,8 +27,9 @@ class Reply:
     duration_ms: int
 
 
-def load_provider(provider: str) -> ModuleType:
-    return importlib.import_module(f"assay_core.models.providers.{provider}")
+def prepare_provider(provider: str) -> None:
+    """Do the imports and read the certificates that a first call would wait for. Nothing is sent."""
+    _model(ModelEndpoint(model=f"{provider}/unused"))
 
 
 async def call_model(
@@ -61,7 +61,7 @@ async def call_model(
 
 @lru_cache(maxsize=64)
 def _model(endpoint: ModelEndpoint) -> BaseLlm:
-    model: BaseLlm = load_provider(endpoint.provider).connect(endpoint)
+    model: BaseLlm = importlib.import_module(f"assay_core.models.providers.{endpoint.provider}").connect(endpoint)
     return model
 
 

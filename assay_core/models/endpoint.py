@@ -20,7 +20,8 @@ PROVIDERS = {
 }
 
 
-class ModelEndpoint(BaseModel, frozen=True):
+# A key pasted with its line break is no valid header, and the error would quote it.
+class ModelEndpoint(BaseModel, frozen=True, str_strip_whitespace=True):
     """Complete in itself: whoever calls the model takes neither key nor URL from the environment."""
 
     model: str

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from assay_core.models.text import clean_json, clean_text
 from assay_core.submission import ToolCall, Usage
 from control_plane.attempt.spec import Event
-from control_plane.attempt.text import clean_json, clean_text
 
 _EXCERPT_LENGTH = 500
 

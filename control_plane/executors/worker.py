@@ -1,6 +1,7 @@
 """A local worker process: runs attempts as asyncio tasks until its standard input closes."""
 
 import asyncio
+import gc
 import logging
 import os
 import resource
@@ -92,6 +93,8 @@ def main() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    # A turn makes thousands of short-lived objects, which reference counts free without the collector.
+    gc.set_threshold(20_000)
     asyncio.run(_serve(orders_fd, reports_fd))
 
 

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from assay_core.models.text import clean_text
 from assay_core.submission import Usage
 from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome
-from control_plane.attempt.text import clean_text
 from control_plane.executors.messages import MAX_LINE_BYTES, Order, Report
 
 # The SDKs and ADK would take keys, headers, URLs and telemetry targets from these.

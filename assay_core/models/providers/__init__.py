@@ -13,9 +13,9 @@ TIMEOUT = httpx2.Timeout(1200, connect=10)
 def http_client() -> httpx2.AsyncClient:
     """Follows no redirect, so a key goes only to its own server. The scheduler limits the calls in flight."""
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-    return httpx2.AsyncClient(timeout=TIMEOUT, limits=limits, verify=_certificates())
+    return httpx2.AsyncClient(timeout=TIMEOUT, limits=limits, verify=certificates())
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()

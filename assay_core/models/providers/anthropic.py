@@ -12,6 +12,7 @@ from google.adk.models.anthropic_llm import AnthropicLlm
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.models.providers import NO_KEY, TIMEOUT, http_client
 from assay_core.models.replies import as_arguments
+from assay_core.models.text import clean_json
 
 # Anthropic demands a cap, and refuses one above what the model can write.
 MAX_TOKENS = 32_000
@@ -36,6 +37,9 @@ class _Client(AsyncAnthropic):
     async def _create(self, **fields: Any) -> Message:
         message: Message = await AsyncMessages(self).create(**fields)
         for block in message.content:
+            # ADK serialises the reply, which fails on half a surrogate pair.
+            for name in block.model_fields_set:
+                setattr(block, name, clean_json(getattr(block, name)))
             if block.type == "tool_use":
                 block.input = as_arguments(block.input)
         return message

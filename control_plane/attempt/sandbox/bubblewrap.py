@@ -26,6 +26,8 @@ _NOT_PERMITTED = (
     "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
 )
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--hostname", "sandbox")
+# Read-only, since root owns what is in /proc even when it has no capabilities.
+_KERNEL_FILES = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
 
 
 def explain_failure(fault: SandboxFault) -> str:
@@ -88,7 +90,7 @@ class Bubblewrap:
         if program is None:
             raise SandboxFault(_MISSING)
         folder, policy = self._folder, self._policy
-        options = [program, *_ISOLATION, "--proc", "/proc", "--dev", "/dev", "--chdir", WORKSPACE]
+        options = [program, *_ISOLATION, *_KERNEL_FILES, "--chdir", WORKSPACE]
         if policy.network:
             options.append("--share-net")
         for source, place in ((folder.workspace, WORKSPACE), (folder.home, HOME), (folder.tmp, TMP)):

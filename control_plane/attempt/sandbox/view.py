@@ -11,7 +11,7 @@ from pathlib import Path
 from control_plane.attempt.sandbox.base import HOME
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
-_SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/fonts")
+_SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives")
 _NETWORK_SETTINGS = (
     "/etc/resolv.conf",
     "/etc/hosts",
@@ -94,7 +94,7 @@ def environment() -> dict[str, str]:
         "PATH": f"{Path(sys.executable).parent}:/opt/bin:/usr/local/bin:/usr/bin:/bin",
         "HOME": HOME,
         "USER": "agent",
-        "LANG": "C.UTF-8",
+        "LC_CTYPE": "C.UTF-8",
         "TERM": "dumb",
         "MPLBACKEND": "Agg",
         # Attempts share the cores; a thread pool in each would make them all slower.

@@ -1,5 +1,6 @@
 """An ADK `LlmAgent` with the sandbox's tools, run by ADK's `Runner` in a session of its own."""
 
+import asyncio
 from contextlib import aclosing
 from functools import lru_cache
 
@@ -12,13 +13,13 @@ from google.adk.sessions.in_memory_session_service import InMemorySessionService
 from google.genai import types
 
 from assay_core.errors import InvalidInput
-from assay_core.models.calls import load_provider
+from assay_core.models.calls import prepare_provider
 from assay_core.models.endpoint import ModelEndpoint
 from control_plane.attempt.agents.adk.current import current_attempt
-from control_plane.attempt.agents.adk.tools import SandboxTool, answer_unknown_tool
+from control_plane.attempt.agents.adk.rehearsal import rehearse
+from control_plane.attempt.agents.adk.tools import answer_unknown_tool, sandbox_tools
 from control_plane.attempt.agents.adk.turns import RecordedModel
 from control_plane.attempt.agents.base import Agent, Attempt
-from control_plane.attempt.agents.tools import TOOLS
 
 DEFAULT_INSTRUCTION = (
     "You solve a task on your own, in a Linux sandbox; nobody will answer questions. "
@@ -34,7 +35,8 @@ _APP = "assay"
 
 def create(provider: str | None) -> Agent:
     if provider:
-        load_provider(provider)
+        prepare_provider(provider)
+    asyncio.run(rehearse(sandbox_tools()))
     return _run
 
 
@@ -74,7 +76,7 @@ def _runner(endpoint: ModelEndpoint) -> Runner:
         name="agent",
         model=RecordedModel(model=endpoint.name, endpoint=endpoint),
         instruction=_instruction,
-        tools=[SandboxTool(name) for name in TOOLS],
+        tools=[*sandbox_tools()],
         on_tool_error_callback=answer_unknown_tool,
         disallow_transfer_to_parent=True,
         disallow_transfer_to_peers=True,

@@ -1,7 +1,9 @@
 """Offers the tools to ADK."""
 
+from functools import cache
 from typing import Any
 
+from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
@@ -10,20 +12,27 @@ from control_plane.attempt.agents.adk.current import current_attempt
 from control_plane.attempt.agents.tools import TOOLS, call_tool
 
 
-class SandboxTool(BaseTool):
-    """Declared once; ADK's `FunctionTool` would inspect a function on every call."""
+def sandbox_tools() -> list[BaseTool]:
+    return [_SandboxTool(name=name, description=name) for name in TOOLS]
 
-    def __init__(self, name: str) -> None:
-        schema = TOOLS[name].model_json_schema()
-        super().__init__(name=name, description=" ".join(schema.pop("description").split()))
-        for part in (schema, *schema["properties"].values()):
-            del part["title"]
-        self._declaration = types.FunctionDeclaration(
-            name=name, description=self.description, parameters_json_schema=schema
-        )
 
-    def _get_declaration(self) -> types.FunctionDeclaration:
-        return self._declaration
+@cache
+def declarations() -> types.Tool:
+    return types.Tool(function_declarations=[_declare(name) for name in TOOLS])
+
+
+def _declare(name: str) -> types.FunctionDeclaration:
+    schema = TOOLS[name].model_json_schema()
+    description = " ".join(schema.pop("description").split())
+    for part in (schema, *schema["properties"].values()):
+        del part["title"]
+    return types.FunctionDeclaration(name=name, description=description, parameters_json_schema=schema)
+
+
+class _SandboxTool(BaseTool):
+    async def process_llm_request(self, *, tool_context: ToolContext, llm_request: LlmRequest) -> None:
+        """`RecordedModel` adds the declarations. Added here, ADK's telemetry would serialise them on every turn."""
+        llm_request.tools_dict[self.name] = self
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> dict[str, str]:
         return await _respond(self, args, tool_context)

@@ -11,10 +11,11 @@ from google.genai import types
 from assay_core.models.calls import call_model
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.models.faults import FaultKind, ModelFault
+from assay_core.models.text import clean_json, clean_text
 from control_plane.attempt.agents.adk.current import current_attempt
+from control_plane.attempt.agents.adk.tools import declarations
 from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.spec import Ending
-from control_plane.attempt.text import clean_json, clean_text
 from control_plane.attempt.transcript import Transcript
 
 _ENDINGS = {FaultKind.CONTEXT_FULL: Ending.CONTEXT_FULL, FaultKind.REFUSED: Ending.MODEL_REFUSED}
@@ -31,6 +32,7 @@ class RecordedModel(BaseLlm):
         attempt = current_attempt.get()
         if attempt.transcript.turns >= attempt.spec.max_turns:
             raise AgentStopped(Ending.TURN_LIMIT, f"The agent used all of its {attempt.spec.max_turns} turns.")
+        llm_request.config.tools = [declarations()]
         response = await self._call(attempt, llm_request)
         parts = (response.content and response.content.parts) or []
         _record_text(parts, attempt.transcript)

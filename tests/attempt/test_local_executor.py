@@ -1,0 +1,151 @@
+import asyncio
+import os
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+import psutil
+import pytest
+
+from control_plane.attempt.spec import Ending
+from control_plane.executors.local import LocalExecutor
+from tests.support.model_server import PROVIDERS, ModelServer, bash
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+@asynccontextmanager
+async def closing(executor):
+    try:
+        yield executor
+    finally:
+        await executor.close()
+
+
+def ignore(event):
+    pass
+
+
+def sleeping(make_spec, sleepers):
+    return make_spec(agent="reference", solution=f"import os; os.execlp('bash', 'bash', '-c', {sleepers.command!r})")
+
+
+@pytest.fixture
+def workers():
+    """The worker processes that this test has started."""
+    earlier = set(psutil.Process().children())
+    return lambda: [child for child in psutil.Process().children() if child not in earlier]
+
+
+async def test_cancel_returns_when_the_processes_are_gone(executor, make_spec, sleepers):
+    with ModelServer([bash(sleepers.command)]) as server:
+        task = asyncio.create_task(executor.run(make_spec(model=server.endpoint()), ignore))
+        await until(lambda: sleepers.count() == 2)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+    assert sleepers.count() == 0
+
+
+async def test_cancel_at_any_moment_leaves_the_worker_working(executor, make_spec, sleepers, run):
+    for milliseconds in range(0, 30, 2):
+        task = asyncio.create_task(executor.run(sleeping(make_spec, sleepers), ignore))
+        await asyncio.sleep(milliseconds / 1000)
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled() and sleepers.count() == 0
+    assert (await run(agent="noop")).outcome.ending == Ending.FINISHED
+
+
+async def test_a_failing_event_handler_stops_its_attempt(executor, make_spec, sleepers):
+    def fail(event):
+        raise OSError("disk full")
+
+    with pytest.raises(OSError, match="disk full"):
+        await executor.run(sleeping(make_spec, sleepers), fail)
+    assert sleepers.count() == 0
+
+
+async def test_a_dead_worker_is_a_fault_and_is_replaced(make_spec, sleepers, workers):
+    async with closing(LocalExecutor(1)) as executor:
+        task = asyncio.create_task(executor.run(sleeping(make_spec, sleepers), ignore))
+        await until(lambda: sleepers.count() == 2)
+        workers()[0].kill()
+        outcome = await task
+        assert outcome.ending == Ending.FAULT and "worker" in outcome.error
+        await until(lambda: sleepers.count() == 0)
+        assert (await executor.run(make_spec(agent="noop"), ignore)).ending == Ending.FINISHED
+    assert workers() == []
+
+
+async def test_workers_start_on_demand_up_to_the_limit(make_spec, workers):
+    async with closing(LocalExecutor(2)) as executor:
+        for _ in range(3):
+            await executor.run(make_spec(agent="noop"), ignore)
+        assert len(workers()) == 1
+        await asyncio.gather(*(executor.run(make_spec(agent="noop"), ignore) for _ in range(5)))
+        assert len(workers()) == 2
+        assert all(os.getsid(worker.pid) == worker.pid for worker in workers())
+
+
+async def test_warming_starts_only_the_workers_that_will_be_used(make_spec, workers):
+    async with closing(LocalExecutor(4)) as executor:
+        executor.warm("reference", None, parallelism=2)
+        await until(lambda: len(workers()) >= 2)
+        await executor.run(make_spec(agent="noop"), ignore)
+        assert len(workers()) == 2
+
+
+@pytest.mark.slow
+async def test_a_cold_worker_is_silent_and_takes_nothing_from_the_environment(make_spec, monkeypatch, capfd):
+    async with closing(LocalExecutor(1)) as executor:
+        with ModelServer(["Done."]) as server, ModelServer(["Wrong server."]) as decoy:
+            for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY"):
+                monkeypatch.setenv(name, "ambient-key")
+            monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Extra: ambient-key")
+            for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
+                monkeypatch.setenv(name, decoy.url())
+            for provider in PROVIDERS:
+                # Shorter than the imports take.
+                spec = make_spec(model=server.endpoint(provider), timeout_seconds=2)
+                assert (await executor.run(spec, ignore)).answer == "Done."
+    assert "ambient-key" not in str(server.requests)
+    assert capfd.readouterr() == ("", "")
+
+
+async def test_workers_and_sandboxes_end_when_the_control_plane_is_killed(make_spec, sleepers):
+    program = (
+        "import asyncio, sys\n"
+        "from control_plane.attempt.spec import AttemptSpec\n"
+        "from control_plane.executors.local import LocalExecutor\n"
+        "asyncio.run(LocalExecutor(1).run(AttemptSpec.model_validate_json(sys.argv[1]), lambda event: None))"
+    )
+    with subprocess.Popen([sys.executable, "-c", program, sleeping(make_spec, sleepers).model_dump_json()]) as parent:
+        try:
+            await until(lambda: sleepers.count() == 2)
+            family = psutil.Process(parent.pid).children(recursive=True)
+        finally:
+            parent.kill()
+    await until(lambda: not any(map(is_working, family)))
+
+
+def is_working(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+async def test_the_baselines_and_the_executor_import_no_model_library():
+    program = (
+        "import sys, control_plane.executors.local, control_plane.executors.worker\n"
+        "import control_plane.attempt.agents.reference, control_plane.attempt.agents.noop\n"
+        "print(*{'google.adk', 'google.genai', 'openai', 'anthropic'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
