@@ -1,0 +1,130 @@
+"""Finds what a JSON, CSV or settings file gives for a key."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+import regex
+
+from bench_server.grading.verifiers.base import Unreadable
+from bench_server.grading.verifiers.json_values import at_path, under_key
+from bench_server.grading.verifiers.lookup import parse_json
+from bench_server.grading.verifiers.numbers import read_numbers
+from bench_server.grading.verifiers.tokens import as_list
+
+MAX_REPEATED_VALUES = 100_000
+_HEADER_SEARCH_ROWS = 20
+_NOT_FINITE = regex.compile(r"(?<!\w)(?:nan|inf|infinity)(?!\w)", regex.IGNORECASE)
+_REPEAT = regex.compile(r"(?<![^\s,\"])([0-9]{1,9})\*(?!10[\^*⁻])([-+.0-9][-+.0-9eEdD]{0,30}+)")
+
+Layout = Literal["json", "table", "settings"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One value of a key, as it was written."""
+
+    text: str
+    # In `KEY = 1 broad. in eV, -4-tet`, words begin a remark. In `pair_style lj/cut 2.5`, they do not.
+    words_end_it: bool = True
+
+    def numbers(self, *, thousands: bool) -> list[float]:
+        if _NOT_FINITE.search(self.text):
+            return [math.nan]
+        if sum(int(count) for count, _ in _REPEAT.findall(self.text)) > MAX_REPEATED_VALUES:
+            raise Unreadable(f"a value repeats more than {MAX_REPEATED_VALUES} times")
+        text = _REPEAT.sub(lambda repeat: f"{repeat[2]} " * int(repeat[1]), self.text)
+        numbers = read_numbers(text, thousands=thousands)
+        if self.words_end_it:
+            numbers = list(takewhile(lambda number: not regex.search(r"[\p{L}±]", number.before), numbers))
+        return [number.value for number in numbers]
+
+
+def find_entries(name: str, text: str, key: str) -> tuple[Layout, list[Entry]]:
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix == ".json" or regex.match(r'\s*+(?:\[\s*+)?\{\s*+"', text):
+        lines = [line for line in text.split("\n") if line.strip()]
+        is_lines = suffix in (".jsonl", ".ndjson")
+        return "json", _json_entries([parse_json(line) for line in lines] if is_lines else parse_json(text), key)
+    if suffix in (".csv", ".tsv"):
+        return "table", _table_entries(text, key)
+    if entries := list(_settings_entries(text, key)):
+        return "settings", entries
+    return "table", _table_entries(text, key) if "," in text.partition("\n")[0] else []
+
+
+def _json_entries(document: Any, key: str) -> list[Entry]:
+    direct = at_path(document, key)
+    values = under_key(document, key) if direct is None else [direct]
+    return [Entry(_json_text(value)) for value in values]
+
+
+def _json_text(value: Any) -> str:
+    if isinstance(value, dict):
+        value = value.get("value", list(value.values()))
+    if isinstance(value, list) and any(not isinstance(part, int | float | list) for part in value):
+        # A gap in a list must not end it early, as a remark would.
+        value = [math.nan if part is None or isinstance(part, dict) else part for part in as_list(value)]
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _settings_entries(text: str, key: str) -> Iterator[Entry]:
+    name = regex.escape(key)
+    assignment = regex.compile(
+        rf"""(?<![\w.-]){name}\s*+=(?P<value>.*) | ^[\s>*`"-]*+{name}[*`"]*+\s*+:(?P<value>.*)
+           | ^\s*+{name}\s++(?P<words>\S.*)""",
+        regex.IGNORECASE | regex.VERBOSE,
+    )
+    for line in text.replace("\\\n", " ").split("\n"):
+        for statement in regex.split(r"[#!]", line, maxsplit=1)[0].split(";"):
+            # An INCAR's title may say anything, such as "ENCUT=400 test".
+            is_title = regex.match(r"\s*+SYSTEM\s*+=", statement, regex.IGNORECASE) and key.upper() != "SYSTEM"
+            if not is_title and (match := assignment.search(statement)):
+                yield Entry((match["words"] or match["value"]).strip(), words_end_it=match["words"] is None)
+
+
+def _table_entries(text: str, key: str) -> list[Entry]:
+    head = text.split("\n", _HEADER_SEARCH_ROWS)[:_HEADER_SEARCH_ROWS]
+    # Decimal commas may outnumber the separator, but they are not on every line as it is.
+    delimiter = max("\t;,|", key=lambda candidate: sum(candidate in line for line in head))
+    try:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = [[cell.strip() for cell in row] for row in reader if "".join(row).strip()]
+    except csv.Error as error:
+        raise Unreadable(f"it is not a valid table ({error})") from None
+    rows = [row for row in rows if not row[0].startswith("#") or row is rows[0]]
+    cells = _labelled_cells(rows, key) or _column(rows, key)
+    return [Entry(regex.sub(r"^(-?[0-9]+),([0-9]{1,2}|[0-9]{4,}|(?<=\b0,)[0-9]{3})\b", r"\1.\2", c)) for c in cells]
+
+
+def _labelled_cells(rows: list[list[str]], key: str) -> list[str]:
+    """The second cell of rows such as `band_gap,1.12`. A first row whose second cell is a word is a header."""
+    labelled = [row for row in rows if len(row) > 1 and row[0].casefold() == key.casefold()]
+    if labelled and not read_numbers(labelled[0][1]) and labelled[0] is next(row for row in rows if any(row[1:])):
+        return []
+    return [row[1] for row in labelled if row[1]]
+
+
+def _column(rows: list[list[str]], key: str) -> list[str]:
+    """The column named `key`, else the only one with `key` among its words, as in `predicted_hardness_HV`."""
+    filled = [sum(map(bool, row)) for row in islice(rows, _HEADER_SEARCH_ROWS)]
+    # A title above the header fills one cell.
+    start = next((index for index, count in enumerate(filled) if count > 1), 0)
+    header = [_words(cell) for cell in rows[start]] if rows else []
+    wanted = _words(key)
+    columns = [index for index, words in enumerate(header) if words == wanted]
+    columns = columns or [index for index, words in enumerate(header) if wanted in words]
+    if len(columns) > 1:
+        raise Unreadable(f"{len(columns)} columns could be {key}")
+    body = [row for row in rows[start + 1 :] if row != rows[start]]
+    return [row[column] if column < len(row) else "" for column in columns for row in body]
+
+
+def _words(label: str) -> str:
+    return " " + " ".join(regex.findall(r"[^\W_]+", label.casefold())) + " "

@@ -1,0 +1,94 @@
+"""Finds the submitted files that a reference names, and reads them."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AliasChoices, Field
+
+from assay_core.paths import relative_path
+from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, Verifier, all_of
+
+
+def _inside_workspace(name: str) -> str:
+    return relative_path(name.strip()).removeprefix("**/")
+
+
+FileName = Annotated[str, AfterValidator(_inside_workspace)]
+Resolve = Literal["recursive", "root"]
+
+
+def matching(names: Iterable[str], pattern: str) -> list[str]:
+    """Names, at any depth, that end in `pattern`: as a glob, or letter for letter as in `Si[100].cif`."""
+    return sorted(name for name in names if f"/{name}".endswith(f"/{pattern}") or PurePosixPath(name).match(pattern))
+
+
+def shallowest(names: list[str]) -> list[str]:
+    depth = min((name.count("/") for name in names), default=0)
+    return [name for name in names if name.count("/") == depth]
+
+
+def locate(submission: Submission, pattern: str, resolve: Resolve = "recursive") -> list[str]:
+    """The exact path, else the matches nearest the top: deeper ones are scratch work or backups."""
+    if pattern in submission.files:
+        return [pattern]
+    names = shallowest(matching(submission.files, pattern))
+    return [name for name in names if resolve != "root" or name.count("/") == pattern.count("/")]
+
+
+def check_each(submission: Submission, names: list[str], check: Callable[[str, Path], Verdict]) -> Verdict:
+    """Every file must pass, so that neither upload order nor a spread of guesses decides."""
+    verdicts = []
+    for name in names:
+        try:
+            verdict = check(name, submission.files[name])
+        except Unreadable as fault:
+            verdict = Verdict(False, str(fault))
+        verdicts.append(Verdict(verdict.passed, f"{name}: {verdict.reason}", verdict.expected))
+        if verdict.passed is False:
+            break
+    verdict = all_of(verdicts)
+    several = f" ({len(names)} files match, and each must pass)" if len(names) > 1 and not verdict.passed else ""
+    return Verdict(verdict.passed, verdict.reason + several, verdict.expected)
+
+
+def not_submitted(pattern: str, resolve: Resolve = "recursive") -> Verdict:
+    return Verdict(False, f"no submitted file {'at the top level ' if resolve == 'root' else ''}matches {pattern}")
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise Unreadable("it is not UTF-8 text") from None
+    if not text.strip():
+        raise Unreadable("it is empty")
+    return text
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(f"it is not valid JSON ({error})") from None
+
+
+class FileVerifier(Verifier):
+    """A check of the file, or each of the files, that `filename` names."""
+
+    filename: FileName = Field(validation_alias=AliasChoices("filename", "path"))
+    workspace_resolve: Resolve = "recursive"
+
+    def check(self, submission: Submission) -> Verdict:
+        if names := self.select(submission):
+            return check_each(submission, names, self.check_file)
+        return not_submitted(self.filename, self.workspace_resolve)
+
+    def select(self, submission: Submission) -> list[str]:
+        return locate(submission, self.filename, self.workspace_resolve)
+
+    @abstractmethod
+    def check_file(self, name: str, path: Path) -> Verdict:
+        """May raise `Unreadable`. The reason need not name the file."""

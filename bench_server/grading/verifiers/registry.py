@@ -1,0 +1,66 @@
+"""Every verifier by its name in `question.yaml`. Building one imports no heavy library."""
+
+from pydantic import ValidationError
+
+from assay_core.question import Criterion, Reference
+from bench_server.grading.verifiers import answer, artifacts, keyed_checks, kpoints, quantity, text_files
+from bench_server.grading.verifiers.base import Verifier
+
+VERIFIERS: dict[str, type[Verifier]] = {
+    "exact_match": answer.ExactMatch,
+    "numerical_range": answer.NumericalRange,
+    "contains_all": answer.ContainsAll,
+    "quantity": quantity.Quantity,
+    "artifact_exists": artifacts.ArtifactExists,
+    "json_file_artifacts": artifacts.JsonFileArtifacts,
+    "text_file_contains_all": text_files.TextFileContainsAll,
+    "text_file_regex": text_files.TextFileRegex,
+    "text_file_numeric_range": keyed_checks.TextFileNumericRange,
+    "text_file_kpt_path": kpoints.TextFileKptPath,
+    "answer_json_numeric": keyed_checks.AnswerJsonNumeric,
+    "struct_file_count": artifacts.FileCount,
+}
+
+
+class UnusableReference(Exception):
+    """No submission could pass the criterion. The message is one line, and quotes no expected value."""
+
+
+def build_verifier(criterion: Criterion, reference: Reference | None) -> Verifier:
+    verifier = VERIFIERS.get(criterion.verify)
+    if verifier is None:
+        raise UnusableReference(f"there is no verifier named {criterion.verify!r}")
+    if reference is None and not criterion.params and verifier.needs_reference:
+        raise UnusableReference(f"{criterion.verify} needs a reference whose key is {criterion.id!r}")
+    try:
+        return verifier.from_reference(_with_params(reference or Reference(key=criterion.id), criterion, verifier))
+    except ValueError as error:
+        raise UnusableReference(f"the reference of {criterion.verify} is unusable: {_one_line(error)}") from None
+
+
+def _with_params(reference: Reference, criterion: Criterion, verifier: type[Verifier]) -> Reference:
+    """The criterion's `params` fill in what the reference lacks."""
+    value = reference.value
+    if not criterion.params or not (value is None or isinstance(value, dict) or verifier.bare_value):
+        return reference
+    if not isinstance(value, dict):
+        value = {} if value is None else {verifier.bare_value: value}
+    given = {
+        key for key, setting in (reference.model_dump(exclude_defaults=True) | value).items() if setting is not None
+    }
+    # A key is given under any of its spellings.
+    for field in verifier.model_fields.values():
+        spellings = set(getattr(field.validation_alias, "choices", ()))
+        given |= spellings if given & spellings else set()
+    lacking = {key: setting for key, setting in criterion.params.items() if key not in given - {"key", "value"}}
+    return reference.model_copy(update={"value": value | lacking})
+
+
+def _one_line(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    problems = [
+        ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")]))
+        for problem in error.errors()[:3]
+    ]
+    return "; ".join(problems)
