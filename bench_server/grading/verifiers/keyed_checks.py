@@ -95,7 +95,7 @@ class TextRule(Rule):
     def apply(self, layout: Layout, entries: list[Entry]) -> Verdict:
         if not entries:
             return self.verdict(self.allow_missing_key, "is missing")
-        occurrence = self.occurrence or ("all" if layout == "table" else "last")
+        occurrence = self.occurrence or self._usual_occurrence(layout, len(entries))
         chosen = {"first": entries[:1], "last": entries[-1:]}.get(occurrence, entries)
         verdicts = [self._apply(entry) for entry in chosen]
         if occurrence == "any" and len(chosen) >= GUESS_LIST_LENGTH:
@@ -103,6 +103,14 @@ class TextRule(Rule):
         if occurrence == "any":
             verdicts = [verdict for verdict in verdicts if verdict.passed] or verdicts
         return all_of(verdicts)
+
+    def _usual_occurrence(self, layout: Layout, count: int) -> str:
+        """A later setting overrides an earlier one. Records have no order: a range binds all, a value picks one."""
+        if layout == "settings":
+            return "last"
+        if self.expected is None:
+            return "all"
+        return "any" if count < GUESS_LIST_LENGTH else "last"
 
     def _apply(self, entry: Entry) -> Verdict:
         if self.allowed_values:

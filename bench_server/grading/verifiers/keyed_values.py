@@ -16,14 +16,13 @@ from bench_server.grading.verifiers.base import Unreadable
 from bench_server.grading.verifiers.json_values import at_path, under_key
 from bench_server.grading.verifiers.lookup import parse_json
 from bench_server.grading.verifiers.numbers import read_numbers
-from bench_server.grading.verifiers.tokens import as_list
 
 MAX_REPEATED_VALUES = 100_000
 _HEADER_SEARCH_ROWS = 20
 _NOT_FINITE = regex.compile(r"(?<!\w)(?:nan|inf|infinity)(?!\w)", regex.IGNORECASE)
 _REPEAT = regex.compile(r"(?<![^\s,\"])([0-9]{1,9})\*(?!10[\^*⁻])([-+.0-9][-+.0-9eEdD]{0,30}+)")
 
-Layout = Literal["json", "table", "settings"]
+Layout = Literal["records", "settings"]
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,12 @@ def find_entries(name: str, text: str, key: str) -> tuple[Layout, list[Entry]]:
     if suffix == ".json" or regex.match(r'\s*+(?:\[\s*+)?\{\s*+"', text):
         lines = [line for line in text.split("\n") if line.strip()]
         is_lines = suffix in (".jsonl", ".ndjson")
-        return "json", _json_entries([parse_json(line) for line in lines] if is_lines else parse_json(text), key)
+        return "records", _json_entries([parse_json(line) for line in lines] if is_lines else parse_json(text), key)
     if suffix in (".csv", ".tsv"):
-        return "table", _table_entries(text, key)
+        return "records", _table_entries(text, key)
     if entries := list(_settings_entries(text, key)):
         return "settings", entries
-    return "table", _table_entries(text, key) if "," in text.partition("\n")[0] else []
+    return "records", _table_entries(text, key) if "," in text.partition("\n")[0] else []
 
 
 def _json_entries(document: Any, key: str) -> list[Entry]:
@@ -70,7 +69,7 @@ def _json_text(value: Any) -> str:
         value = value.get("value", list(value.values()))
     if isinstance(value, list) and any(not isinstance(part, int | float | list) for part in value):
         # A gap in a list must not end it early, as a remark would.
-        value = [math.nan if part is None or isinstance(part, dict) else part for part in as_list(value)]
+        value = [math.nan if part is None or isinstance(part, dict) else part for part in value]
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

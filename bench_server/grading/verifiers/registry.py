@@ -5,6 +5,7 @@ from pydantic import ValidationError
 from assay_core.question import Criterion, Reference
 from bench_server.grading.verifiers import answer, artifacts, keyed_checks, kpoints, quantity, text_files
 from bench_server.grading.verifiers.base import Verifier
+from bench_server.grading.verifiers.structures import checks as structures
 
 VERIFIERS: dict[str, type[Verifier]] = {
     "exact_match": answer.ExactMatch,
@@ -19,6 +20,22 @@ VERIFIERS: dict[str, type[Verifier]] = {
     "text_file_kpt_path": kpoints.TextFileKptPath,
     "answer_json_numeric": keyed_checks.AnswerJsonNumeric,
     "struct_file_count": artifacts.FileCount,
+    "struct_file_atom_count": structures.AtomCount,
+    "struct_file_formula": structures.ReducedFormula,
+    "struct_file_bond_count": structures.BondCount,
+    "struct_file_bond_length": structures.BondLength,
+    "struct_file_bond_angle": structures.BondAngle,
+    "struct_file_cell_param": structures.CellParam,
+    "struct_file_stoichiometry_ratio": structures.StoichiometryRatio,
+    "struct_file_coordination": structures.Coordination,
+    "struct_file_layer_count": structures.LayerCount,
+    "struct_file_surface_termination": structures.SurfaceTermination,
+    "struct_file_space_group": structures.SpaceGroup,
+    "struct_file_min_interatomic_distance": structures.MinInteratomicDistance,
+    "struct_file_parsable": structures.Parsable,
+    "struct_file_all_occupancy_one": structures.AllOccupancyOne,
+    "struct_file_integer_stoichiometry": structures.IntegerStoichiometry,
+    "struct_file_replicas_distinct": structures.ReplicasDistinct,
 }
 
 
