@@ -46,3 +46,7 @@ class Unavailable(AssayError):
     """Something that we depend on cannot be reached or started; trying later may work."""
 
     status_code = 503
+
+
+class TooMany(AssayError):
+    status_code = 429

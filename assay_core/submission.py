@@ -1,29 +1,82 @@
 """What an agent hands in besides its files: the `meta` part of a submission."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 MAX_ARTIFACTS = 100
 MAX_ARTIFACT_BYTES = 25 * 2**20
+MAX_META_BYTES = 32 * 2**20
+
+# The upper bound keeps sums inside SQLite's integers.
+Count = Annotated[int, Field(ge=0, le=2**48)]
 
 
-class Usage(BaseModel):
+class _Reported(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_unreported(cls, raw: Any) -> Any:
+        return {key: value for key, value in raw.items() if value is not None} if isinstance(raw, dict) else raw
+
+
+class Usage(_Reported):
     """Token counts. `prompt_tokens` includes the cached ones."""
 
-    prompt_tokens: NonNegativeInt = 0
-    completion_tokens: NonNegativeInt = 0
-    total_tokens: NonNegativeInt = 0
-    cache_read_tokens: NonNegativeInt = 0
+    prompt_tokens: Count = 0
+    completion_tokens: Count = 0
+    total_tokens: Count = 0
+    cache_read_tokens: Count = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_anthropic_names(cls, raw: Any) -> Any:
+        if not isinstance(raw, dict) or not raw.keys() & _AnthropicUsage.model_fields.keys():
+            return raw
+        theirs = _AnthropicUsage.model_validate(raw)
+        return {
+            "prompt_tokens": theirs.input_tokens + theirs.cache_read_input_tokens + theirs.cache_creation_input_tokens,
+            "completion_tokens": theirs.output_tokens,
+            "cache_read_tokens": theirs.cache_read_input_tokens,
+            **raw,
+        }
+
+    @model_validator(mode="after")
+    def _fill_total(self) -> Self:
+        self.total_tokens = self.total_tokens or self.prompt_tokens + self.completion_tokens
+        return self
 
     def __add__(self, other: Self) -> Self:
         return type(self)(**{name: count + getattr(other, name) for name, count in self})
 
 
-class ToolCall(BaseModel):
+class _AnthropicUsage(_Reported):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+
+
+class ToolCall(_Reported):
     step: int = 1
     call_index: int = 0
     tool_name: str
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = Field(default={}, validation_alias=AliasChoices("args", "tool_args"))
     observation_excerpt: str = ""
     succeeded: bool = True
+
+
+class SubmissionMeta(_Reported, coerce_numbers_to_str=True):
+    answer: str = ""
+    num_turns: Count = 0
+    is_error: bool = False
+    run_status: str = ""
+    usage: Usage = Field(default_factory=Usage)
+    tool_calls: list[ToolCall] = []
+    # Time that the agent worked. Believed only from the bank's owner, or a token that the operator trusts.
+    active_ms: Count | None = None
+    # The agent was stopped by a limit, so the answer may be cut short.
+    truncated: bool = False
+
+    @property
+    def timed_out(self) -> bool:
+        return self.run_status.strip().lower() == "timeout"

@@ -1,0 +1,26 @@
+"""A long-running process: its log, and the signals that stop it."""
+
+import asyncio
+import logging
+import signal
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+
+def stop_requested() -> asyncio.Event:
+    """An event that Ctrl-C, SIGTERM or a closed terminal sets."""
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup a closed terminal must not stop us.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+def log_to(path: Path, level: str = "info") -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handler = RotatingFileHandler(path, maxBytes=10 * 2**20, backupCount=3, encoding="utf-8")
+    logging.basicConfig(
+        level=level.upper(), handlers=[handler], format="%(asctime)s %(levelname)s %(name)s %(message)s"
+    )
+    logging.getLogger("httpx2").setLevel(logging.WARNING)

@@ -1,0 +1,184 @@
+"""The benchmark protocol's objects, as the server sends them and the control plane reads them.
+
+A field that the original `mat-bench` lacks has a default, so that its replies parse too.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, NonNegativeInt
+
+
+class ServerInfo(BaseModel):
+    api: Literal["mat-bench"]
+    version: str = ""
+    guide: str = "/guide"
+    token_registration: bool = False
+    # Whether the routes and parameters that Assay adds to the protocol are served.
+    extensions: bool = False
+
+
+class QuestionSummary(BaseModel):
+    id: str
+    bank_id: str | None = None
+    capability: list[str] = []
+    task_type: str = ""
+    domain: str = ""
+    intent: str = ""
+    tags: list[str] = []
+    difficulty: str | None = None
+
+
+class CatalogQuery(BaseModel):
+    q: str | None = None
+    capability: str | None = None
+    task_type: str | None = None
+    domain: str | None = None
+    difficulty: str | None = None
+    bank_id: str | None = None
+    tags: list[str] = []
+    offset: NonNegativeInt = 0
+    limit: int | None = Field(default=None, ge=1, le=500)
+
+
+class CatalogPage(BaseModel):
+    questions: list[QuestionSummary]
+    total: int | None = None
+    offset: int = 0
+    limit: int | None = None
+    facets: dict[str, list[str]] = {}
+    # For each value of each facet, how many questions would match if it were chosen.
+    facet_counts: dict[str, dict[str, int]] = {}
+
+
+class SessionRequest(BaseModel):
+    model_name: str = Field(min_length=1, max_length=500)
+    # A baseline, such as the reference solutions, is no model and never ranks.
+    baseline: bool = False
+
+
+class RunRequest(BaseModel):
+    model_name: str | None = Field(default=None, max_length=500)
+    question_ids: list[str] | None = None
+    capability: str | None = None
+    task_type: str | None = None
+    domain: str | None = None
+    tags: list[str] | None = None
+    limit: NonNegativeInt | None = None
+    # Banks on the server's disk to freeze as they are now, hosted or not. For the operator only.
+    bank_paths: list[Path] = []
+    # A run of the caller's whose frozen questions this one takes, in place of a selection.
+    repeat_of: str | None = None
+
+
+class Run(BaseModel):
+    run_id: str
+    session_id: str
+    model_name: str
+    status: str = "active"
+    source: str = "official"
+    catalog_hash: str
+    question_ids: list[str]
+    created_at: datetime
+    # Questions that were left out and criteria that cannot be graded. Given when the run is created.
+    warnings: list[str] = []
+
+
+class TaskEntry(BaseModel):
+    position: int
+    question_id: str
+    status: str = "activated"
+    capability: list[str] = []
+    task_type: str = ""
+    domain: str = ""
+    intent: str = ""
+    difficulty: str | None = None
+    # A hash of the question with its files.
+    version: str | None = None
+    needs_judge: bool = False
+    # Whether the caller can fetch a solution.
+    has_solution: bool = False
+
+
+class FileDescriptor(BaseModel):
+    key: str
+    path: str
+    filename: str
+
+
+class Task(BaseModel):
+    run_id: str
+    question_id: str
+    capability: list[str]
+    task_type: str
+    domain: str
+    intent: str
+    prompt: str
+    started_at: datetime
+    data_files: list[FileDescriptor] = []
+
+
+class Receipt(BaseModel):
+    """The ids are null for a session-only submission."""
+
+    attempt_id: str | None
+    job_id: str | None
+    question_id: str
+    session_id: str | None = None
+    run_id: str | None
+    status: str
+    idempotent_replay: bool = False
+
+
+class CriterionResult(BaseModel):
+    criterion_id: str
+    capability: str | None = None
+    # None when the criterion could not be judged.
+    passed: bool | None
+    reason: str
+    criterion: str | None = None
+    weight: float | None = None
+    # Like `criterion`, which may quote it, shown only to the bank's owner.
+    expected: str | None = None
+
+
+class ResultRow(BaseModel):
+    question_id: str
+    capability: list[str]
+    domain: str
+    run_status: Literal["completed", "error", "timeout", "grading_error"]
+    passed_count: int
+    total_count: int
+    # None when a criterion could not be judged.
+    overall_weighted_score: float | None
+
+
+class Grade(ResultRow):
+    passed: bool | None
+    criteria_results: dict[str, CriterionResult]
+
+
+class JobStatus(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+
+
+class Job(BaseModel):
+    job_id: str
+    attempt_id: str
+    session_id: str
+    run_id: str
+    question_id: str
+    status: JobStatus
+    error: str = ""
+    created_at: datetime
+    updated_at: datetime
+    result: Grade | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in {JobStatus.QUEUED, JobStatus.RUNNING}
