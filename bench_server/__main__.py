@@ -1,0 +1,3 @@
+from bench_server.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `/bench` routes: thin adapters over the services."""

@@ -1,0 +1,34 @@
+"""The public catalog."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse
+
+from assay_core.protocol import CatalogPage, CatalogQuery, QuestionSummary
+from bench_server.api.dependencies import Bench
+
+router = APIRouter(tags=["questions"])
+
+
+class QuestionsQuery(CatalogQuery):
+    paged: bool = False
+
+
+@router.get("/questions")
+async def questions(bench: Bench, query: Annotated[QuestionsQuery, Query()]) -> list[QuestionSummary] | CatalogPage:
+    """A bare array sorted by id or, with `paged=true`, a page with the total and facets."""
+    page = bench.catalog.search(query, with_facets=query.paged)
+    return page if query.paged else page.questions
+
+
+@router.get("/questions/{question_id}/data/{name:path}", response_class=FileResponse)
+async def data_file(bench: Bench, question_id: str, name: str) -> FileResponse:
+    """A declared data file as the catalog has it now, by its path, key or file name."""
+    return download(bench.blobs.path(bench.catalog.get(question_id).frozen.data_blob(name)))
+
+
+def download(blob: Path) -> FileResponse:
+    """Bytes that a browser never renders, whatever a bank's author put in them."""
+    return FileResponse(blob, media_type="application/octet-stream", headers={"X-Content-Type-Options": "nosniff"})

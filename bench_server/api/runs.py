@@ -1,0 +1,57 @@
+"""Sessions, runs and tasks."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse
+
+from assay_core.protocol import Run, RunRequest, SessionRequest, Task, TaskEntry
+from bench_server.api.dependencies import Bench, Caller
+from bench_server.api.questions import download
+from bench_server.runs import Session
+
+router = APIRouter(tags=["runs"])
+
+
+@router.post("/sessions")
+async def open_session(bench: Bench, caller: Caller, request: SessionRequest) -> Session:
+    return await bench.runs.open_session(caller.token_id, request)
+
+
+@router.get("/sessions")
+async def sessions(bench: Bench, caller: Caller, limit: Annotated[int, Query(ge=1, le=500)] = 10) -> list[Session]:
+    return await bench.runs.sessions(caller.token_id, limit)
+
+
+@router.post("/runs", status_code=201)
+async def create_run(bench: Bench, caller: Caller, session_id: str, request: RunRequest | None = None) -> Run:
+    """Freezes a selection of questions, with their files."""
+    return await bench.runs.create(caller.token_id, session_id, request or RunRequest())
+
+
+@router.get("/runs/{run_id}")
+async def run(bench: Bench, caller: Caller, run_id: str) -> Run:
+    return await bench.runs.get(caller.token_id, run_id)
+
+
+@router.get("/runs/{run_id}/tasks")
+async def tasks(bench: Bench, caller: Caller, run_id: str) -> list[TaskEntry]:
+    return await bench.runs.tasks(caller.token_id, run_id)
+
+
+@router.get("/runs/{run_id}/tasks/{question_id}")
+async def task(bench: Bench, caller: Caller, run_id: str, question_id: str) -> Task:
+    """The prompt. The first call starts the question's clock."""
+    return await bench.runs.start_task(caller.token_id, run_id, question_id)
+
+
+@router.get("/runs/{run_id}/tasks/{question_id}/data/{name:path}", response_class=FileResponse)
+async def frozen_data_file(bench: Bench, caller: Caller, run_id: str, question_id: str, name: str) -> FileResponse:
+    """A declared data file as it was when the run was frozen."""
+    return download(await bench.runs.data_file(caller.token_id, run_id, question_id, name))
+
+
+@router.get("/runs/{run_id}/tasks/{question_id}/solution", response_class=FileResponse)
+async def solution(bench: Bench, caller: Caller, run_id: str, question_id: str) -> FileResponse:
+    """The question's `solution.py`, for the token that owns its bank."""
+    return download(await bench.runs.solution(caller.token_id, run_id, question_id))

@@ -1,0 +1,65 @@
+"""Submitting work, and following its grading."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request
+from pydantic import ValidationError
+
+from assay_core.errors import BadRequest
+from assay_core.protocol import Job, Receipt
+from assay_core.submission import SubmissionMeta
+from assay_core.validation import describe_errors
+from bench_server.api.dependencies import Bench, Caller
+from bench_server.api.forms import MAX_FORM_BYTES, read_form
+from bench_server.submissions import Attempt, Upload
+
+router = APIRouter(tags=["submissions"])
+
+
+@asynccontextmanager
+async def _upload(request: Request) -> AsyncIterator[Upload]:
+    async with read_form(request, "meta") as (text, files):
+        try:
+            meta = SubmissionMeta.model_validate_json(text or "{}")
+        except ValidationError as invalid:
+            raise BadRequest(f"meta is not valid: {describe_errors(invalid.errors()[:5])}") from None
+        yield Upload(meta, files)
+
+
+@router.post("/submit/{question_id}", max_body_size=MAX_FORM_BYTES)
+async def submit(
+    bench: Bench,
+    caller: Caller,
+    request: Request,
+    question_id: str,
+    run_id: str | None = None,
+    session_id: str | None = None,
+    idempotency_key: Annotated[str | None, Header(max_length=500)] = None,
+) -> Receipt:
+    """A multipart form: the JSON part `meta`, and files whose file names are their relative paths."""
+    if not run_id:
+        raise BadRequest("Name the run with ?run_id=.")
+    if not idempotency_key:
+        raise BadRequest("Send an Idempotency-Key header, so that a repeated request is not graded twice.")
+    return await bench.submissions.submit(
+        caller, run_id, question_id, idempotency_key, lambda: _upload(request), session_id
+    )
+
+
+@router.get("/grading-jobs/{job_id}")
+async def job(bench: Bench, caller: Caller, job_id: str, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Job:
+    """With `wait`, answers when the job ends or after that many seconds. An ended job carries its `result`."""
+    return await bench.submissions.job(caller.token_id, job_id, wait)
+
+
+@router.post("/grading-jobs/{job_id}/retry")
+async def retry_job(bench: Bench, caller: Caller, job_id: str) -> Job:
+    """Grades again the criteria that a failed job could not judge."""
+    return await bench.submissions.retry(caller.token_id, job_id)
+
+
+@router.get("/runs/{run_id}/attempts/{attempt_id}")
+async def attempt(bench: Bench, caller: Caller, run_id: str, attempt_id: str) -> Attempt:
+    return await bench.submissions.attempt(caller.token_id, run_id, attempt_id)

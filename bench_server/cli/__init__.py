@@ -1,0 +1,1 @@
+"""The `mat-bench` command."""

@@ -1,0 +1,72 @@
+"""Grading jobs. The database is the queue's memory, so a restart finishes whatever was open."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from tenacity import retry, wait_exponential
+
+from assay_core.protocol import Grade
+from bench_server.grading.grader import Grader
+from bench_server.store.submissions import SubmissionStore
+
+log = logging.getLogger(__name__)
+
+
+class GradingQueue:
+    def __init__(self, store: SubmissionStore, grader: Grader) -> None:
+        self._store = store
+        self._grader = grader
+        self._waiting: asyncio.Queue[str] = asyncio.Queue()
+        self._finished: dict[str, asyncio.Event] = {}
+        self._running_since: dict[str, float] = {}
+
+    @asynccontextmanager
+    async def working(self, workers: int) -> AsyncIterator[None]:
+        for job_id in await self._store.open_jobs():
+            self.add(job_id)
+        tasks = [asyncio.create_task(self._work()) for _ in range(workers)]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def add(self, job_id: str) -> None:
+        self._finished[job_id] = asyncio.Event()
+        self._waiting.put_nowait(job_id)
+
+    def running_since(self, job_id: str) -> float | None:
+        return self._running_since.get(job_id)
+
+    async def wait(self, job_id: str, seconds: float) -> None:
+        if seconds and (finished := self._finished.get(job_id)):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await finished.wait()
+
+    async def _work(self) -> None:
+        while True:
+            job_id = await self._waiting.get()
+            self._running_since[job_id] = time.time()
+            await self._record(job_id, *await self._grade(job_id))
+            del self._running_since[job_id]
+            self._finished.pop(job_id).set()
+
+    async def _grade(self, job_id: str) -> tuple[Grade | None, str]:
+        try:
+            row, task = await self._store.to_grade(job_id)
+            grade = await self._grader.grade(task.frozen, row.meta, row.files, row.duration_ms, row.grade)
+        except Exception as error:
+            log.exception("Grading job %s failed", job_id)
+            return None, f"The grader failed with {type(error).__name__}. The server's log has the details."
+        unjudged = [result for result in grade.criteria_results.values() if result.passed is None]
+        return grade, " ".join(f"{result.criterion_id}: {result.reason}" for result in unjudged)
+
+    # A grade may have cost judge calls, so it waits for a full disk to be cleared.
+    @retry(wait=wait_exponential(max=30), after=lambda state: log.error("Cannot store a grade: %s", state.outcome))
+    async def _record(self, job_id: str, grade: Grade | None, error: str) -> None:
+        await self._store.finish(job_id, grade, error)

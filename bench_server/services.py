@@ -1,0 +1,80 @@
+"""Builds the server's services from its options, and shuts them down in order."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+
+from assay_core.database import Database
+from assay_core.errors import Conflict
+from bench_server.bank import STARTER_BANK, load_bank, load_required_bank
+from bench_server.blobs import Blobs
+from bench_server.catalog import Catalog
+from bench_server.grading.grader import Grader
+from bench_server.grading.pool import VerifierPool
+from bench_server.grading.queue import GradingQueue
+from bench_server.options import Options
+from bench_server.results import Results
+from bench_server.runs import Runs
+from bench_server.store.runs import RunStore
+from bench_server.store.submissions import SubmissionStore
+from bench_server.store.tables import MIGRATIONS, Table
+from bench_server.store.tokens import TokenStore
+from bench_server.submissions import Submissions
+from bench_server.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Services:
+    options: Options
+    blobs: Blobs
+    catalog: Catalog
+    tokens: Tokens
+    runs: Runs
+    submissions: Submissions
+    results: Results
+
+
+@asynccontextmanager
+async def open_services(options: Options) -> AsyncIterator[Services]:
+    async with AsyncExitStack() as stack:
+        options.logs.mkdir(parents=True, exist_ok=True)
+        try:
+            # The wait lets a server whose control plane was just killed finish leaving.
+            stack.enter_context(FileLock(options.store_dir / "server.lock", timeout=5))
+        except Timeout:
+            raise Conflict(
+                f"Another benchmark server uses {options.store_dir}. Stop it, or choose another --store-dir."
+            ) from None
+        database = Database(options.store_dir / "bench.db", Table.metadata, MIGRATIONS)
+        stack.callback(database.close)
+        blobs = Blobs(options.store_dir / "blobs")
+        catalog = _official_catalog(options, blobs)
+        tokens = Tokens(TokenStore(database), allow_registration=options.allow_token_registration)
+        await tokens.set_operator(options.operator_token)
+
+        pool = VerifierPool(options.verifier_timeout, options.logs / "verifiers.log")
+        stack.push_async_callback(pool.close)
+        run_store, submission_store = RunStore(database), SubmissionStore(database)
+        queue = GradingQueue(submission_store, Grader(blobs, pool))
+        await stack.enter_async_context(queue.working(options.grading_workers))
+        yield Services(
+            options=options,
+            blobs=blobs,
+            catalog=catalog,
+            tokens=tokens,
+            runs=Runs(run_store, catalog, blobs),
+            submissions=Submissions(submission_store, run_store, blobs, queue),
+            results=Results(submission_store),
+        )
+
+
+def _official_catalog(options: Options, blobs: Blobs) -> Catalog:
+    catalog = Catalog(load_required_bank(folder, blobs) for folder in dict.fromkeys(options.bank_dirs))
+    if options.with_starter_bank or not options.bank_dirs:
+        starter = load_bank(STARTER_BANK, blobs)
+        # A bank that began as a copy of the starter bank takes its place.
+        if not starter.questions.keys() & catalog.entries.keys():
+            catalog.add_bank(starter)
+    return catalog

@@ -1,0 +1,110 @@
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import bindparam, func, update
+from sqlalchemy.orm import defer
+from sqlmodel import Session, col, select
+
+from assay_core.database import Store, reads, writes
+from assay_core.errors import Conflict, NotFound
+from assay_core.protocol import Grade, JobStatus
+from bench_server.store.runs import FrozenTask, find_task, own_run, own_session
+from bench_server.store.tables import RunRow, SubmissionRow, TaskRow
+
+MAX_SUBMISSIONS = 20
+
+_OF_TASK = (
+    select(SubmissionRow)
+    .where(SubmissionRow.run_id == bindparam("run_id"), SubmissionRow.question_id == bindparam("question_id"))
+    .options(defer(SubmissionRow.meta), defer(SubmissionRow.grade))  # type: ignore[arg-type]
+)
+_OF_JOB = select(SubmissionRow).where(SubmissionRow.job_id == bindparam("job_id"))
+_JOB = (
+    select(SubmissionRow, RunRow, TaskRow.owner)
+    .join(RunRow, col(RunRow.run_id) == SubmissionRow.run_id)
+    .join(TaskRow, (col(TaskRow.run_id) == RunRow.run_id) & (col(TaskRow.question_id) == SubmissionRow.question_id))
+    .options(defer(SubmissionRow.meta))  # type: ignore[arg-type]
+)
+_OWN_JOB = _JOB.where(SubmissionRow.job_id == bindparam("job_id"), RunRow.token_id == bindparam("token_id"))
+_UPDATE_JOB = update(SubmissionRow).where(col(SubmissionRow.job_id) == bindparam("job"))
+
+# A submission, its run, and the token that owns its question's bank.
+OwnedSubmission = tuple[SubmissionRow, RunRow, str]
+
+
+def _of_task(db: Session, run_id: str, question_id: str) -> Sequence[SubmissionRow]:
+    return db.exec(_OF_TASK, params={"run_id": run_id, "question_id": question_id}).all()
+
+
+class SubmissionStore(Store):
+    @reads
+    def with_key(self, db: Session, run_id: str, question_id: str, key: str) -> SubmissionRow | None:
+        return next((row for row in _of_task(db, run_id, question_id) if row.idempotency_key == key), None)
+
+    @writes
+    def add(self, db: Session, submission: SubmissionRow) -> SubmissionRow:
+        """Returns the earlier submission instead, if its key was used before."""
+        earlier = _of_task(db, submission.run_id, submission.question_id)
+        if same := next((row for row in earlier if row.idempotency_key == submission.idempotency_key), None):
+            return same
+        if len(earlier) >= MAX_SUBMISSIONS:
+            raise Conflict(f"A run takes {MAX_SUBMISSIONS} submissions to one question. Open a new run to go on.")
+        submission.number = len(earlier)
+        db.add(submission)
+        return submission
+
+    @reads
+    def attempt(self, db: Session, token_id: str, run_id: str, attempt_id: str) -> tuple[SubmissionRow, RunRow]:
+        run = own_run(db, token_id, run_id)
+        submission = db.get(SubmissionRow, attempt_id)
+        if not submission or submission.run_id != run_id:
+            raise NotFound(f"Run {run_id} has no attempt {attempt_id!r}.")
+        return submission, run
+
+    @reads
+    def job(self, db: Session, token_id: str, job_id: str) -> OwnedSubmission:
+        if not (found := db.exec(_OWN_JOB, params={"job_id": job_id, "token_id": token_id}).first()):
+            raise NotFound(f"There is no grading job {job_id!r}.")
+        return found
+
+    @reads
+    def open_jobs(self, db: Session) -> Sequence[str]:
+        queued = select(SubmissionRow.job_id).where(SubmissionRow.status == JobStatus.QUEUED)
+        return db.exec(queued.order_by(col(SubmissionRow.created_at))).all()
+
+    @reads
+    def to_grade(self, db: Session, job_id: str) -> tuple[SubmissionRow, FrozenTask]:
+        submission = db.exec(_OF_JOB, params={"job_id": job_id}).one()
+        task = find_task(db, submission.run_id, submission.question_id)
+        assert task, "a submission is accepted only for a task"
+        return submission, task
+
+    @writes
+    def finish(self, db: Session, job_id: str, grade: Grade | None, error: str) -> None:
+        status = JobStatus.FAILED if error else JobStatus.COMPLETED
+        values = {"job": job_id, "status": status, "grade": grade, "error": error, "updated_at": time.time()}
+        db.connection().execute(_UPDATE_JOB, values)
+
+    @writes
+    def reopen(self, db: Session, job_id: str) -> bool:
+        failed = _UPDATE_JOB.where(col(SubmissionRow.status) == JobStatus.FAILED)
+        values = {"job": job_id, "status": JobStatus.QUEUED, "error": "", "updated_at": time.time()}
+        return db.connection().execute(failed, values).rowcount == 1
+
+    @reads
+    def of_token(
+        self, db: Session, token_id: str, *, run_id: str | None, session_id: str | None, question_id: str | None
+    ) -> Sequence[OwnedSubmission]:
+        """In the order in which they were submitted."""
+        query = _JOB.where(RunRow.token_id == token_id).order_by(col(SubmissionRow.created_at))
+        if run_id:
+            query = query.where(RunRow.run_id == own_run(db, token_id, run_id).run_id)
+        elif session_id:
+            query = query.where(RunRow.session_id == own_session(db, token_id, session_id).session_id)
+        if question_id:
+            query = query.where(TaskRow.question_id == question_id)
+        return db.exec(query).all()
+
+    @reads
+    def count_tasks(self, db: Session, run_ids: set[str]) -> int:
+        return db.exec(select(func.count()).select_from(TaskRow).where(col(TaskRow.run_id).in_(run_ids))).one()

@@ -1,0 +1,131 @@
+"""Accepts submissions and reports on their grading jobs."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import BinaryIO
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from assay_core.errors import Forbidden
+from assay_core.protocol import Job, JobStatus, Receipt
+from assay_core.submission import SubmissionMeta
+from bench_server.blobs import Blobs
+from bench_server.grading.queue import GradingQueue
+from bench_server.results import visible_grade
+from bench_server.store.runs import FrozenTask, RunStore
+from bench_server.store.submissions import SubmissionStore
+from bench_server.store.tables import SubmissionRow, TokenRow
+
+
+@dataclass(frozen=True)
+class Upload:
+    meta: SubmissionMeta
+    files: Mapping[str, BinaryIO]
+
+
+# Called only once the submission is known to be wanted, so that nothing is read for a refused or repeated one.
+ReadUpload = Callable[[], AbstractAsyncContextManager[Upload]]
+
+
+class Attempt(BaseModel):
+    attempt_id: str
+    session_id: str
+    run_id: str
+    question_id: str
+    idempotency_key: str
+    status: str
+    created_at: datetime
+
+
+class Submissions:
+    def __init__(self, store: SubmissionStore, runs: RunStore, blobs: Blobs, queue: GradingQueue) -> None:
+        self._store = store
+        self._runs = runs
+        self._blobs = blobs
+        self._queue = queue
+
+    async def submit(
+        self, token: TokenRow, run_id: str, question_id: str, key: str, read: ReadUpload, session_id: str | None = None
+    ) -> Receipt:
+        task = await self._runs.task(token.token_id, run_id, question_id)
+        if session_id and session_id != task.run.session_id:
+            raise Forbidden(f"Run {run_id} is not part of session {session_id}.")
+        if earlier := await self._store.with_key(run_id, question_id, key):
+            return _receipt(earlier, task, replay=True)
+        submitted_at = time.time()
+        async with read() as upload:
+            files = await asyncio.to_thread(self._keep, upload.files) if upload.files else {}
+        submission = SubmissionRow(
+            attempt_id=f"A{uuid4().hex}",
+            job_id=f"J{uuid4().hex}",
+            run_id=run_id,
+            question_id=question_id,
+            idempotency_key=key,
+            duration_ms=_duration_ms(task, upload.meta, submitted_at),
+            files=files,
+            meta=upload.meta,
+        )
+        # Shielded, so that a stored submission is queued even if its request is dropped just then.
+        stored = await asyncio.shield(self._store_and_queue(submission))
+        return _receipt(stored, task, replay=stored is not submission)
+
+    def _keep(self, files: Mapping[str, BinaryIO]) -> dict[str, str]:
+        return {path: self._blobs.add(files[path]) for path in sorted(files)}
+
+    async def _store_and_queue(self, submission: SubmissionRow) -> SubmissionRow:
+        stored = await self._store.add(submission)
+        if stored is submission:
+            self._queue.add(submission.job_id)
+        return stored
+
+    async def attempt(self, token_id: str, run_id: str, attempt_id: str) -> Attempt:
+        submission, run = await self._store.attempt(token_id, run_id, attempt_id)
+        return Attempt(**submission.model_dump(include=set(Attempt.model_fields)), session_id=run.session_id)
+
+    async def job(self, token_id: str, job_id: str, wait: float = 0) -> Job:
+        await self._queue.wait(job_id, wait)
+        submission, run, owner = await self._store.job(token_id, job_id)
+        is_open = submission.status == JobStatus.QUEUED
+        running_since = self._queue.running_since(job_id) if is_open else None
+        return Job(
+            job_id=job_id,
+            attempt_id=submission.attempt_id,
+            session_id=run.session_id,
+            run_id=run.run_id,
+            question_id=submission.question_id,
+            status=JobStatus.RUNNING if running_since else submission.status,
+            error=submission.error,
+            created_at=submission.created_at,
+            updated_at=running_since or submission.updated_at,
+            result=visible_grade(submission.grade, owner == token_id) if submission.grade and not is_open else None,
+        )
+
+    async def retry(self, token_id: str, job_id: str) -> Job:
+        """Grades again the criteria of a failed job that could not be judged. Verdicts already given stand."""
+        await self._store.job(token_id, job_id)
+        if await self._store.reopen(job_id):
+            self._queue.add(job_id)
+        return await self.job(token_id, job_id)
+
+
+def _duration_ms(task: FrozenTask, meta: SubmissionMeta, submitted_at: float) -> int:
+    if meta.active_ms is not None and task.by_owner:
+        return max(1, meta.active_ms)
+    return max(1, round((submitted_at - (task.row.started_at or task.run.created_at)) * 1000))
+
+
+def _receipt(submission: SubmissionRow, task: FrozenTask, *, replay: bool) -> Receipt:
+    return Receipt(
+        attempt_id=submission.attempt_id,
+        job_id=submission.job_id,
+        question_id=submission.question_id,
+        session_id=task.run.session_id,
+        run_id=submission.run_id,
+        status=submission.status if replay else "grading",
+        idempotent_replay=replay,
+    )
