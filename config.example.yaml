@@ -1,0 +1,26 @@
+# Assay reads config.yaml in its home (ASSAY_HOME, by default ~/.assay). Every setting is optional, and the
+# variable named beside it overrides it. `assay config set KEY=VALUE` edits the file and keeps your comments.
+
+# Attempts at once across all campaigns. Read at start-up.
+# ASSAY_MAX_CONCURRENCY, or MATCREATOR_EVALUATION_MAX_CONCURRENCY
+max_concurrency: 4
+
+# Processes that run agent loops. Default: one per core, at most 8. Read at start-up. ASSAY_WORKERS
+workers:
+
+benchmark:
+  # Another benchmark server, such as https://bench.example.org/bench. Default: a local one. MAT_BENCH_SERVER_URL
+  server_url:
+  # Sent to that server alone. Without it, Assay registers a token if the server allows. MAT_BENCH_TOKEN
+  token:
+  # How long a running campaign waits for an absent benchmark server before it pauses.
+  patience_seconds: 120
+
+# The model of a campaign that names none.
+llm:
+  # openai/NAME, anthropic/NAME or gemini/NAME. LLM_MODEL
+  model:
+  # The endpoint for this model's provider, if it is not the provider's own. LLM_BASE_URL
+  base_url:
+  # Sent to that endpoint alone. Default: OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY. LLM_API_KEY
+  api_key:

@@ -1,0 +1,1 @@
+"""Statistics over scores, as pure functions."""

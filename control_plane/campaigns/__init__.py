@@ -1,0 +1,1 @@
+"""Campaigns: creating, running, stopping and reporting on them."""

@@ -1,0 +1,61 @@
+"""What the attempts of one running campaign share."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential_jitter
+
+from assay_core.errors import Unavailable
+from assay_core.models.endpoint import ModelEndpoint
+from control_plane.attempt.folder import AttemptFolder
+from control_plane.attempt.spec import SandboxPolicy
+from control_plane.bench_client import BenchClient
+from control_plane.campaigns.states import AttemptStatus
+from control_plane.home import Home
+from control_plane.store.attempts import AttemptStore, Pending
+from control_plane.store.tables import CampaignRow
+
+T = TypeVar("T")
+
+
+class Pause(Exception):
+    """No attempt can get further until a person acts. The message says what to do."""
+
+
+class Superseded(Exception):
+    """The attempt was cancelled meanwhile."""
+
+
+@dataclass(frozen=True)
+class Context:
+    campaign: CampaignRow
+    model: ModelEndpoint | None
+    sandbox: SandboxPolicy
+    bench: BenchClient
+    bench_patience: float
+    home: Home
+    attempts: AttemptStore
+
+    def folder(self, attempt: Pending) -> AttemptFolder:
+        return AttemptFolder(self.home.attempt_folder(self.campaign.campaign_id, attempt.position))
+
+    def run_id(self, attempt: Pending) -> str:
+        return self.campaign.benchmark_run_ids[attempt.repeat]
+
+    async def move(self, attempt: Pending, target: AttemptStatus, **values: Any) -> None:
+        if not await self.attempts.move(self.campaign.campaign_id, attempt.attempt_id, target, **values):
+            raise Superseded
+
+    async def ask_bench(self, request: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+        """Rides out an outage of the benchmark server, and pauses the campaign if it lasts."""
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Unavailable),
+            wait=wait_exponential_jitter(initial=0.2, max=5, jitter=0.2),
+            stop=stop_after_delay(self.bench_patience),
+            reraise=True,
+        )
+        try:
+            return await retrying(request, *arguments)
+        except Unavailable as error:
+            raise Pause(str(error)) from None

@@ -1,0 +1,104 @@
+"""What a campaign is asked to do, and what is recorded about it."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+
+from assay_core.submission import Usage
+from control_plane.attempt.agents import AGENTS
+from control_plane.attempt.spec import Ending
+from control_plane.campaigns.states import AttemptStatus
+from control_plane.settings import Secret, Url
+
+BASELINES = ("reference", "noop")
+MAX_ATTEMPTS = 1_000_000
+
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+def _distinct(question_ids: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, question_ids))))
+
+
+def _known_agent(agent: str) -> str:
+    if agent not in AGENTS:
+        raise ValueError(f"there is no agent {agent!r}. Choose one of {', '.join(AGENTS)}")
+    return agent
+
+
+QuestionIds = Annotated[list[Annotated[str, StringConstraints(max_length=500)]], AfterValidator(_distinct)]
+
+
+class Configuration(BaseModel):
+    """Fixed when the campaign starts. It is stored and shown, so it holds no key."""
+
+    question_ids: QuestionIds = []
+    max_parallelism: int = Field(default=1, ge=1, le=10_000)
+    max_turns: int = Field(default=50, ge=1, le=100_000)
+    timeout_seconds: float = Field(default=600, ge=1, le=30 * 86_400)
+    flash: bool = False
+    agent: Annotated[str, AfterValidator(_known_agent)] = "adk"
+    base_url: Url | None = None
+    instruction: Annotated[str, StringConstraints(max_length=200_000)] | None = None
+    repeats: int = Field(default=1, ge=1, le=1000)
+    network: bool = False
+    # Folders on the control plane's machine to take the questions from, in place of the catalog.
+    banks: list[Path] = []
+
+    @property
+    def baseline(self) -> bool:
+        return self.agent in BASELINES
+
+
+class Credentials(BaseModel):
+    """A model key that comes with a request is held in memory for that campaign, and never stored."""
+
+    api_key: Secret | None = Field(default=None, repr=False)
+
+
+class CampaignRequest(Configuration, Credentials):
+    # The model that runs, as `provider/name`. A baseline has none; otherwise it defaults to `llm.model`.
+    model_name: Label | None = None
+    label: Label | None = None
+    # Every question of `banks`, else of the catalog.
+    all_questions: bool = False
+
+    @model_validator(mode="after")
+    def _selects_something(self) -> Self:
+        if not self.question_ids and not self.all_questions:
+            raise ValueError("The selection is empty. Name at least one question, or ask for all of them")
+        return self
+
+
+class Summary(BaseModel):
+    attempts: int = 0
+    scored: int = 0
+    passed: int = 0
+    # Over the questions with a score, each question's repeats averaged first.
+    mean_score: float | None = None
+    interval: tuple[float, float] | None = None
+    questions: int = 0
+    scored_questions: int = 0
+    finished: int = 0
+    truncated: int = 0
+    by_status: dict[AttemptStatus, int] = {}
+    usage: Usage = Field(default_factory=Usage)
+    cost_usd: float | None = None
+
+
+class TaskPayload(BaseModel):
+    prompt: str
+    data_files: list[str]
+
+
+class Work(BaseModel):
+    """What the agent left, in brief. Its tool calls stay in the attempt's folder."""
+
+    ending: Ending
+    answer: str
+    num_turns: int
+    num_events: int
+    active_ms: int
+    artifacts: list[str]
+    omitted: dict[str, str]

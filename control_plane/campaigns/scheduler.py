@@ -1,0 +1,184 @@
+"""Runs campaigns under the server-wide cap and their own."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+from assay_core.errors import AssayError
+from control_plane.bench_client import TokenRefused
+from control_plane.campaigns.agent_phase import AgentPhase
+from control_plane.campaigns.context import Context, Pause, Superseded
+from control_plane.campaigns.grading_phase import GradingPhase
+from control_plane.campaigns.states import AttemptStatus, Cause
+from control_plane.executors.base import Executor
+from control_plane.store.attempts import Pending
+from control_plane.store.campaigns import CampaignStore
+
+log = logging.getLogger(__name__)
+
+STOPPED = "The control plane stopped before this campaign was done."
+# Each holds a connection. The rest wait their turn with their outcome on disk.
+MAX_AWAITING_GRADES = 128
+
+
+class Scheduler:
+    def __init__(self, campaigns: CampaignStore, executor: Executor, max_concurrency: int) -> None:
+        self.campaigns = campaigns
+        self.executor = executor
+        self.max_concurrency = max_concurrency
+        # First come, first served.
+        self.slots = asyncio.Semaphore(max_concurrency)
+        self._running: dict[str, _RunningCampaign] = {}
+
+    @property
+    def running(self) -> list[str]:
+        return list(self._running)
+
+    def run(self, context: Context) -> None:
+        campaign_id = context.campaign.campaign_id
+        running = self._running[campaign_id] = _RunningCampaign(self, context)
+
+        def forget(_task: object) -> None:
+            if self._running.get(campaign_id) is running:
+                del self._running[campaign_id]
+
+        running.task.add_done_callback(forget)
+
+    def cancel(self, campaign_id: str) -> bool:
+        """False if the campaign is not running here."""
+        if running := self._running.get(campaign_id):
+            running.cancel()
+        return running is not None
+
+    async def wait(self, campaign_id: str, seconds: float | None) -> None:
+        if running := self._running.get(campaign_id):
+            await asyncio.wait([running.task], timeout=seconds)
+
+    async def close(self) -> None:
+        """Stops every campaign where it stands, ready to be resumed."""
+        campaigns = list(self._running.values())
+        for running in campaigns:
+            running.interrupt()
+        await asyncio.gather(*(running.task for running in campaigns), return_exceptions=True)
+
+
+class _RunningCampaign:
+    """A campaign has one lane per attempt that it may run at once, and only a free lane asks for a slot.
+
+    So a serial campaign waits for one slot at a time, and holds none that it cannot use.
+    """
+
+    def __init__(self, scheduler: Scheduler, context: Context) -> None:
+        self._scheduler = scheduler
+        self._context = context
+        self._campaign_id = context.campaign.campaign_id
+        self._lanes: list[asyncio.Task[None]] = []
+        self._waiting_lanes: set[asyncio.Task[Any]] = set()
+        self._gradings: set[asyncio.Task[None]] = set()
+        self._grading_turns = asyncio.Semaphore(MAX_AWAITING_GRADES)
+        self._pause_reason: str | None = None
+        self._cancelled = False
+        self._interrupted = False
+        self.task = asyncio.create_task(self._run())
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        _cancel_once(self._lanes)
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        _cancel_once([*self._lanes, *self._gradings])
+
+    def _pause(self, reason: str) -> None:
+        """Starts no more attempts. Those under way are paid for, and go as far as they can."""
+        self._pause_reason = self._pause_reason or reason
+        _cancel_once(list(self._waiting_lanes))
+
+    async def _run(self) -> None:
+        try:
+            self._dispatch(await self._context.attempts.unfinished(self._campaign_id))
+            await asyncio.gather(*self._lanes, return_exceptions=True)
+            await asyncio.gather(*self._gradings, return_exceptions=True)
+        finally:
+            reason = self._pause_reason
+            await self._scheduler.campaigns.settle(self._campaign_id, reason or STOPPED, interrupted=not reason)
+
+    def _dispatch(self, attempts: list[Pending]) -> None:
+        if self._cancelled or self._interrupted:
+            return
+        to_run = []
+        for attempt in attempts:
+            if attempt.status != AttemptStatus.QUEUED and self._context.folder(attempt).outcome.exists():
+                self._grade(attempt, GradingPhase(self._context, attempt).resume)
+            else:
+                to_run.append(attempt)
+        queue = iter(to_run)
+        lanes = min(self._context.campaign.configuration.max_parallelism, self._scheduler.max_concurrency, len(to_run))
+        self._lanes = [asyncio.create_task(self._lane(queue)) for _ in range(lanes)]
+
+    async def _lane(self, queue: Iterator[Pending]) -> None:
+        for attempt in queue:
+            if self._pause_reason:
+                return
+            phase = AgentPhase(self._context, self._scheduler.executor, attempt)
+            async with self._slot(), self._accounting_for(attempt, phase):
+                if outcome := await phase.run():
+                    self._grade(attempt, partial(GradingPhase(self._context, attempt).run, outcome))
+
+    @asynccontextmanager
+    async def _slot(self) -> AsyncIterator[None]:
+        lane = asyncio.current_task()
+        assert lane
+        self._waiting_lanes.add(lane)
+        async with self._scheduler.slots:
+            self._waiting_lanes.discard(lane)
+            yield
+
+    def _grade(self, attempt: Pending, phase: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        async def grade() -> None:
+            async with self._grading_turns, self._accounting_for(attempt):
+                await phase()
+
+        task = asyncio.create_task(grade())
+        self._gradings.add(task)
+        task.add_done_callback(self._gradings.discard)
+
+    @asynccontextmanager
+    async def _accounting_for(self, attempt: Pending, phase: AgentPhase | None = None) -> AsyncIterator[None]:
+        """However a phase ends, its attempt is left in a true state, with what it spent."""
+
+        async def leave(status: AttemptStatus, error: str | None = None) -> None:
+            values = {"cause": Cause.INFRASTRUCTURE, "error": error}
+            if self._cancelled:
+                status, values = AttemptStatus.CANCELLED, {"cause": None, "error": None}
+            with suppress(Superseded):
+                await asyncio.shield(self._context.move(attempt, status, **values, **(phase.spend if phase else {})))
+
+        try:
+            yield
+        except asyncio.CancelledError:
+            await leave(AttemptStatus.INTERRUPTED)
+            raise
+        except Superseded:
+            self._cancelled = True
+            await leave(AttemptStatus.CANCELLED)
+        except (Pause, TokenRefused, OSError) as error:
+            self._pause(str(error))
+            await leave(AttemptStatus.INTERRUPTED, str(error))
+        except AssayError as error:
+            await leave(AttemptStatus.FAILED, str(error))
+        except Exception as error:
+            # A fault of ours would likely strike every attempt, after its agent has been paid for.
+            log.exception("Attempt %s of campaign %s", attempt.attempt_id, self._campaign_id)
+            self._pause(f"Assay met an error of its own ({error!r}). The details are in logs/assay.log in its home.")
+            await leave(AttemptStatus.INTERRUPTED, repr(error))
+
+
+def _cancel_once(tasks: list[asyncio.Task[None]]) -> None:
+    # A second cancel would cut short the clean-up after the first.
+    for task in tasks:
+        if not task.cancelling():
+            task.cancel()

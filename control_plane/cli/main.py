@@ -1,0 +1,163 @@
+"""The commands and their flags."""
+
+import os
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from assay_core.errors import AssayError, InvalidInput
+
+app = typer.Typer(
+    help="Find out whether your AI agent got better, and why.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+config = typer.Typer(help="Change settings.", no_args_is_help=True)
+token = typer.Typer(help="Manage API tokens.", no_args_is_help=True)
+app.add_typer(config, name="config")
+app.add_typer(token, name="token")
+
+Option = typer.Option
+CampaignId = Annotated[str, typer.Argument(metavar="ID", help="A campaign's id, or the start of it.")]
+AsJson = Annotated[bool, Option("--json", help="Print the REST object as one JSON document.")]
+Banks = Annotated[
+    list[Path] | None,
+    Option(
+        "--bank", metavar="DIR", exists=True, file_okay=False, resolve_path=True, help="A bank's folder. Repeatable."
+    ),
+]
+
+
+def _run(command: Coroutine[Any, Any, int | None]) -> None:
+    import uvloop
+
+    raise typer.Exit(uvloop.run(command) or 0)
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 5173,
+    bench_port: Annotated[int, Option(min=0, max=65535, help="The local benchmark server's port.")] = 8080,
+    banks: Banks = None,
+    demo: Annotated[bool, Option("--demo", help="On an empty home, first run the starter bank's solutions.")] = False,
+) -> None:
+    """Run the control plane, and a local benchmark server unless another is configured."""
+    from control_plane.cli.serve import serve_forever
+
+    _run(serve_forever(host, port, bench_port, banks or [], demo=demo))
+
+
+@app.command()
+def run(
+    banks: Banks = None,
+    questions: Annotated[
+        list[str] | None, Option(metavar="ID,ID", help="Default: all of the given banks, else of the catalog.")
+    ] = None,
+    agent: Annotated[str, Option(help="adk, or a baseline: reference or noop.")] = "adk",
+    model: Annotated[str | None, Option(help="openai/NAME, anthropic/NAME or gemini/NAME. Default: llm.model.")] = None,
+    base_url: Annotated[str | None, Option(help="The model's endpoint, if it is not the provider's own.")] = None,
+    label: Annotated[str | None, Option(help="A name for the campaign.")] = None,
+    instruction: Annotated[str | None, Option(help="Replaces the built-in agent's instruction.")] = None,
+    parallel: Annotated[int | None, Option(min=1, help="Attempts at once. Default: the server's cap.")] = None,
+    repeats: Annotated[int, Option(min=1, help="Attempts per question.")] = 1,
+    max_turns: Annotated[int, Option(min=1, help="Model calls per attempt.")] = 50,
+    timeout: Annotated[float, Option(min=1, help="Seconds per attempt.")] = 600,
+    network: Annotated[bool, Option("--network", help="Let the agent's tools reach the network.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run one campaign until it ends or pauses. Exits with 0 if it completed, 1 if not, 2 for bad usage."""
+    from control_plane.cli.campaigns import run_campaign
+
+    request = {
+        "banks": [str(bank) for bank in banks or []],
+        "question_ids": ",".join(questions or []).replace(";", ",").split(","),
+        "all_questions": not questions,
+        "agent": agent,
+        "model_name": model,
+        "base_url": base_url,
+        "label": label,
+        "instruction": instruction,
+        "max_parallelism": parallel,
+        "repeats": repeats,
+        "max_turns": max_turns,
+        "timeout_seconds": timeout,
+        "network": network,
+    }
+    _run(run_campaign(request, as_json=as_json))
+
+
+@app.command("list")
+def list_(as_json: AsJson = False) -> None:
+    """List your campaigns, the latest first."""
+    from control_plane.cli.campaigns import list_campaigns
+
+    _run(list_campaigns(as_json=as_json))
+
+
+@app.command()
+def show(campaign_id: CampaignId, as_json: AsJson = False) -> None:
+    """Show a campaign and its attempts."""
+    from control_plane.cli.campaigns import show_campaign
+
+    _run(show_campaign(campaign_id, as_json=as_json))
+
+
+@app.command()
+def cancel(campaign_id: CampaignId, as_json: AsJson = False) -> None:
+    """Stop a campaign for good. Work that is already being graded is kept."""
+    from control_plane.cli.campaigns import cancel_campaign
+
+    _run(cancel_campaign(campaign_id, as_json=as_json))
+
+
+@app.command()
+def resume(campaign_id: CampaignId, as_json: AsJson = False) -> None:
+    """Go on with a paused or interrupted campaign. Waits and exits like `run`."""
+    from control_plane.cli.campaigns import continue_campaign
+
+    _run(continue_campaign(campaign_id, "resume", as_json=as_json))
+
+
+@config.command("set")
+def config_set(assignments: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")]) -> None:
+    """Write settings to config.yaml. An empty value removes one."""
+    from control_plane.config_file import change_settings
+    from control_plane.home import Home
+    from control_plane.settings import ENVIRONMENT
+
+    if not all("=" in assignment for assignment in assignments):
+        raise InvalidInput("Write each setting as KEY=VALUE, such as `assay config set max_concurrency=8`.")
+    changes = {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in assignments)}
+    home = Home.from_environment()
+    change_settings(home, changes)
+    print(f"Wrote {', '.join(changes)} to {home.config}.")
+    for variable, key in ENVIRONMENT.items():
+        if key in changes and os.environ.get(variable):
+            print(f"Note: {variable} is set, and overrides {key}.", file=sys.stderr)
+
+
+@token.command("create")
+def token_create(name: Annotated[str, Option(help="What the token is for.")] = "API token") -> None:
+    """Print a new API token of the home's owner, and nothing else."""
+    from control_plane.cli.connection import connect
+    from control_plane.home import Home
+
+    async def create() -> None:
+        async with connect(Home.from_environment()) as connection:
+            print((await connection.call("POST", "/api/tokens", json={"name": name}))["token"])
+
+    _run(create())
+
+
+def main() -> None:
+    try:
+        app()
+    except (AssayError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InvalidInput) else 1)

@@ -1,0 +1,180 @@
+"""What the commands print. Results go to standard output; progress and advice to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from control_plane.address import Address
+
+Json = dict[str, Any]
+
+# With more attempts than this, the table keeps those that need a look.
+MAX_ROWS = 200
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+_COLOURS = {"passed": "green", "completed": "green", "wrong": "red", "failed": "red", "timed out": "red"}
+
+
+def plain(text: object) -> str:
+    """One line with no escape sequences: much of what we print was written by an agent or a bank's author."""
+    return _CONTROLS.sub(" ", str(text))
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr, flush=True)
+
+
+def announce(campaign: Json, address: Address) -> None:
+    attempts = campaign["result_summary"]["attempts"]
+    say(f"Campaign {campaign['campaign_id']}: {_subject(campaign)}, {attempts} attempt{'s' * (attempts != 1)}")
+    if address.permanent:
+        say(f"Watch it at {address.url}/campaigns/{campaign['campaign_id']}")
+    for warning in campaign["warnings"]:
+        say(f"Warning: {warning}")
+
+
+def advise(campaign: Json) -> None:
+    if campaign["status"] == "paused":
+        say(f"To go on: assay resume {campaign['campaign_id']}")
+    elif campaign["status"] == "active":
+        say(f"It goes on in the running control plane. To stop it: assay cancel {campaign['campaign_id']}")
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[Json], None]]:
+    """A bar on a terminal, and a line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield _ProgressLines().show
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}")
+    with Progress(*columns, console=Console(stderr=True), auto_refresh=False, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda summary: bar.update(
+            task, completed=summary["finished"], total=summary["attempts"], description=_tally(summary), refresh=True
+        )
+
+
+class _ProgressLines:
+    def __init__(self) -> None:
+        self._next_at = time.monotonic() + 5
+
+    def show(self, summary: Json) -> None:
+        if time.monotonic() >= self._next_at:
+            self._next_at += 30
+            say(f"{summary['finished']}/{summary['attempts']} done: {_tally(summary)}")
+
+
+def _tally(summary: Json) -> str:
+    unscored = summary["finished"] - summary["scored"]
+    tally = f"{summary['passed']} passed, {summary['scored'] - summary['passed']} did not"
+    return tally + (f", {unscored} unscored" if unscored else "")
+
+
+def print_campaigns(listing: Json, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(listing))
+    elif not listing["campaigns"]:
+        print("No campaigns yet. Try: assay run --agent reference")
+    else:
+        rows = [_campaign_row(campaign) for campaign in listing["campaigns"]]
+        _print_table(["ID", "Status", "Score", "Scored", "Tokens", "Created", "Ran"], rows)
+
+
+def _campaign_row(campaign: Json) -> list[str]:
+    summary = campaign["result_summary"]
+    return [
+        campaign["campaign_id"][:8],
+        campaign["status"],
+        _number(summary["mean_score"]),
+        f"{summary['scored']}/{summary['attempts']}",
+        f"{summary['usage']['total_tokens']:,}",
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(campaign["created_at"])),
+        _subject(campaign),
+    ]
+
+
+def print_campaign(campaign: Json, *, as_json: bool, with_attempts: bool = True) -> None:
+    if as_json:
+        print(json.dumps(campaign), flush=True)
+        return
+    if with_attempts and (attempts := campaign["attempts"]):
+        _print_attempts(attempts, repeated=campaign["configuration"]["repeats"] > 1)
+    summary = campaign["result_summary"]
+    lines = [f"Campaign {campaign['campaign_id']} is {campaign['status']}: {_subject(campaign)}", campaign["error"]]
+    coverage = f"{summary['scored']} of {summary['attempts']} attempts scored"
+    if summary["mean_score"] is None:
+        lines.append(f"No score: {coverage}")
+    else:
+        low, high = summary["interval"]
+        lines.append(f"Score {summary['mean_score']:.3f} (95% interval {low:.3f} to {high:.3f}), {coverage}")
+        cut = f"; {summary['truncated']} stopped at a limit" if summary["truncated"] else ""
+        lines.append(f"{_tally(summary)}{cut}; {summary['usage']['total_tokens']:,} tokens")
+    print("\n".join(plain(line) for line in lines if line), flush=True)
+
+
+def _print_attempts(attempts: Sequence[Json], *, repeated: bool) -> None:
+    shown = attempts
+    if len(attempts) > MAX_ROWS:
+        shown = [attempt for attempt in attempts if not attempt["passed"] and attempt["status"] != "queued"][:MAX_ROWS]
+    rows = [
+        [
+            attempt["question_id"] + (f" #{attempt['repeat'] + 1}" if repeated else ""),
+            _verdict(attempt),
+            _number(attempt["score"]),
+            f"{attempt['usage']['total_tokens']:,}",
+            _note(attempt),
+        ]
+        for attempt in shown
+    ]
+    if rows:
+        _print_table(["Question", "Result", "Score", "Tokens", "Why"], rows)
+    if hidden := len(attempts) - len(shown):
+        print(f"{hidden:,} attempts, the passed ones among them, are not listed. --json has them all.")
+    print()
+
+
+def _verdict(attempt: Json) -> str:
+    if attempt["status"] == "completed":
+        return "passed" if attempt["passed"] else "partial" if attempt["score"] else "wrong"
+    return str(attempt["status"]).replace("_", " ")
+
+
+def _note(attempt: Json) -> str:
+    criteria = (attempt["result"] or {}).get("criteria_results", {})
+    failed = [f"{key}: {result['reason']}" for key, result in criteria.items() if result["passed"] is False]
+    if attempt["cause"]:
+        return f"{attempt['cause'].replace('_', ' ')}: {attempt['error'] or 'the control plane stopped'}"
+    return failed[0] + (f" (+{len(failed) - 1} more)" if len(failed) > 1 else "") if failed else ""
+
+
+def _subject(campaign: Json) -> str:
+    subject = f"{campaign['model_name']} (baseline)" if campaign["baseline"] else campaign["model_name"]
+    return f"{campaign['label']}, {subject}" if campaign["label"] else subject
+
+
+def _number(score: float | None) -> str:
+    return "-" if score is None else f"{score:.3f}"
+
+
+def _print_table(headers: list[str], rows: list[list[str]]) -> None:
+    """The last column takes what width is left, and wraps. The second is a state."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [
+        Column(header, no_wrap=True, justify="right" if header in {"Score", "Scored", "Tokens"} else "left")
+        for header in headers[:-1]
+    ]
+    table = Table(*columns, Column(headers[-1], overflow="fold"), box=None, pad_edge=False)
+    for row in rows:
+        cells = [Text(plain(cell)[:300]) for cell in row]
+        cells[1].stylize(_COLOURS.get(row[1], "yellow"))
+        table.add_row(*cells)
+    Console(width=None if sys.stdout.isatty() else 200).print(table)

@@ -1,0 +1,1 @@
+"""HTML pages: thin adapters over the services."""

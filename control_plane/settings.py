@@ -1,0 +1,135 @@
+"""Typed settings: `config.yaml`, overridden by the environment."""
+
+import difflib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationError
+
+from assay_core.bounded_yaml import YamlError, load_yaml
+from assay_core.errors import InvalidInput
+from assay_core.validation import describe_error
+
+# Where two variables set one key, the later wins.
+ENVIRONMENT = {
+    "MAT_BENCH_SERVER_URL": "benchmark.server_url",
+    "MAT_BENCH_TOKEN": "benchmark.token",
+    "MATCREATOR_EVALUATION_MAX_CONCURRENCY": "max_concurrency",
+    "ASSAY_MAX_CONCURRENCY": "max_concurrency",
+    "ASSAY_WORKERS": "workers",
+    "LLM_MODEL": "llm.model",
+    "LLM_API_KEY": "llm.api_key",
+    "LLM_BASE_URL": "llm.base_url",
+}
+
+
+def _http_url(text: str) -> str:
+    try:
+        url = HttpUrl(text.strip())
+    except ValidationError:
+        raise ValueError(f"{text!r} is not a URL. Write it in full, such as http://localhost:8080/path") from None
+    if url.username or url.password or url.query or url.fragment:
+        raise ValueError("a base URL is stored and shown, so it takes no password, query or fragment")
+    return str(url).rstrip("/")
+
+
+def _header_value(text: str) -> str:
+    if not (text.isascii() and text.strip().isprintable()):
+        raise ValueError("holds a character that cannot be sent in a header. Copy it again")
+    return text.strip()
+
+
+Url = Annotated[str, AfterValidator(_http_url)]
+Secret = Annotated[str, AfterValidator(_header_value)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, frozen=True)
+
+
+class BenchmarkSettings(Section):
+    server_url: Url | None = None
+    token: Secret | None = Field(default=None, repr=False)
+    patience_seconds: float = Field(default=120, ge=0)
+
+
+class ModelSettings(Section):
+    model: str | None = None
+    base_url: Url | None = None
+    api_key: Secret | None = Field(default=None, repr=False)
+
+
+class Settings(Section):
+    benchmark: BenchmarkSettings = BenchmarkSettings()
+    llm: ModelSettings = ModelSettings()
+    max_concurrency: int = Field(default=4, ge=1)
+    workers: int | None = Field(default=None, ge=1)
+
+    @property
+    def worker_count(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.workers or min(cores, 8)
+
+
+def load_settings(path: Path, environment: Mapping[str, str]) -> Settings:
+    stored = validate_settings(read_config(path), str(path))
+    settings = stored
+    for variable, key in ENVIRONMENT.items():
+        if value := environment.get(variable, "").strip():
+            settings = validate_settings(assign(settings.model_dump(), key, value), variable)
+    # A stored secret belongs to the stored URL, and does not follow a variable that names another.
+    merged = settings.model_dump()
+    if settings.benchmark.server_url != stored.benchmark.server_url and stored.benchmark.server_url:
+        assign(merged, "benchmark.token", environment.get("MAT_BENCH_TOKEN") or None)
+    if settings.llm.base_url != stored.llm.base_url:
+        assign(merged, "llm.api_key", environment.get("LLM_API_KEY") or None)
+    return Settings.model_validate(merged)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        document = load_yaml(path.read_bytes()) if path.exists() else None
+    except YamlError as error:
+        raise InvalidInput(f"{path}{f', line {error.line}' if error.line else ''}: {error}.") from None
+    if not isinstance(document, dict | None):
+        raise InvalidInput(f"{path} must hold `key: value` lines, like config.example.yaml.")
+    # A section whose every line is commented out reads as null.
+    return {key: value for key, value in (document or {}).items() if value is not None}
+
+
+def validate_settings(values: Mapping[str, Any], source: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    if error["type"] != "extra_forbidden":
+        raise InvalidInput(f"{source}: {describe_error(error)}.")
+    key = ".".join(map(str, error["loc"]))
+    close = difflib.get_close_matches(key.lower(), list(setting_keys()), n=1)
+    hint = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(setting_keys())}."
+    raise InvalidInput(f"{source}: there is no setting {key}. {hint}")
+
+
+def setting_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from setting_keys(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+def assign(values: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
+    """Sets a dotted key in place. None removes it."""
+    *parents, name = key.split(".")
+    section = values
+    for parent in parents:
+        if not isinstance(section.get(parent), dict):
+            section[parent] = {}
+        section = section[parent]
+    if value is None:
+        section.pop(name, None)
+    else:
+        section[name] = value
+    return values

@@ -1,0 +1,92 @@
+import time
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Update, bindparam, func, or_, update
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col, select
+
+from assay_core.database import Store, reads, writes
+from assay_core.errors import NotFound
+from control_plane.campaigns.states import ATTEMPT_MOVES, UNFINISHED_ATTEMPTS, AttemptStatus, sources
+from control_plane.store.tables import AttemptRow
+
+
+class Pending(NamedTuple):
+    """As little of an attempt as it takes to run it, since a campaign holds all of its own."""
+
+    attempt_id: str
+    position: int
+    question_id: str
+    repeat: int
+    status: str
+    idempotency_key: str
+    grading_job_id: str | None
+
+
+_peers = aliased(AttemptRow)
+_LAST_REVISION = select(func.coalesce(func.max(_peers.revision), 0)).where(_peers.campaign_id == bindparam("campaign"))
+
+
+def _change(states: Collection[AttemptStatus]) -> Update:
+    return (
+        update(AttemptRow)
+        .where(or_(*(col(AttemptRow.status) == state for state in states)))
+        .values(revision=_LAST_REVISION.scalar_subquery() + 1)
+    )
+
+
+# Built once: building a statement costs more than running it, and every attempt makes five moves.
+_MOVES = {
+    target: _change([target, *sources(ATTEMPT_MOVES, target)]).where(col(AttemptRow.attempt_id) == bindparam("attempt"))
+    for target in AttemptStatus
+}
+
+
+def move_all(
+    db: Session, campaign_id: str, states: Collection[AttemptStatus], target: AttemptStatus, **values: Any
+) -> None:
+    assert set(states) <= set(sources(ATTEMPT_MOVES, target)), f"not all of {states} may become {target}"
+    change = _change(states).where(col(AttemptRow.campaign_id) == campaign_id)
+    db.connection().execute(change, {"campaign": campaign_id, "status": target, "updated_at": time.time(), **values})
+
+
+def last_revision(db: Session, campaign_id: str) -> int:
+    return db.exec(_LAST_REVISION, params={"campaign": campaign_id}).one()
+
+
+def attempts_of(db: Session, campaign_id: str, offset: int = 0, limit: int | None = None) -> Sequence[AttemptRow]:
+    query = select(AttemptRow).where(AttemptRow.campaign_id == campaign_id, AttemptRow.position >= offset)
+    return db.exec(query.order_by(col(AttemptRow.position)).limit(limit)).all()
+
+
+class AttemptStore(Store):
+    @writes
+    def move(self, db: Session, /, campaign_id: str, attempt_id: str, target: AttemptStatus, **values: Any) -> bool:
+        """False if the move is not legal from where the attempt is now, as after a cancel."""
+        values |= {"campaign": campaign_id, "attempt": attempt_id, "status": target, "updated_at": time.time()}
+        return db.connection().execute(_MOVES[target], values).rowcount == 1
+
+    @reads
+    def get(self, db: Session, campaign_id: str, attempt_id: str) -> AttemptRow:
+        attempt = db.get(AttemptRow, attempt_id)
+        if not attempt or attempt.campaign_id != campaign_id:
+            raise NotFound(f"Campaign {campaign_id} has no attempt {attempt_id!r}.")
+        return attempt
+
+    @reads
+    def unfinished(self, db: Session, campaign_id: str) -> list[Pending]:
+        query = (
+            select(*(getattr(AttemptRow, name) for name in Pending._fields))
+            .where(AttemptRow.campaign_id == campaign_id, col(AttemptRow.status).in_(UNFINISHED_ATTEMPTS))
+            .order_by(AttemptRow.position)
+        )
+        return [Pending(*row) for row in db.exec(query)]
+
+    @reads
+    def page(self, db: Session, campaign_id: str, offset: int, limit: int) -> Sequence[AttemptRow]:
+        return attempts_of(db, campaign_id, offset, limit)
+
+    @reads
+    def revision(self, db: Session, campaign_id: str) -> int:
+        return last_revision(db, campaign_id)

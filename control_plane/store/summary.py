@@ -1,0 +1,47 @@
+"""A campaign's summary, added up by SQLite."""
+
+from sqlalchemy import Integer, cast, func
+from sqlalchemy import select as select_columns
+from sqlmodel import Session, col, select
+
+from assay_core.submission import Usage
+from control_plane.analysis.scores import mean_with_interval
+from control_plane.campaigns.models import Summary
+from control_plane.campaigns.states import UNFINISHED_ATTEMPTS
+from control_plane.store.tables import AttemptRow
+
+
+def summarise(db: Session, campaign_id: str) -> Summary:
+    of_campaign = col(AttemptRow.campaign_id) == campaign_id
+    by_status = db.execute(
+        select_columns(
+            col(AttemptRow.status),
+            func.count().label("attempts"),
+            func.count(col(AttemptRow.score)).label("scored"),
+            func.total(cast(AttemptRow.passed, Integer)).label("passed"),
+            func.total(cast(AttemptRow.truncated, Integer)).label("truncated"),
+            func.total(AttemptRow.cost_usd).label("cost_usd"),
+            func.count().filter(col(AttemptRow.cost_usd).is_(None)).label("unpriced"),
+            *(func.sum(getattr(AttemptRow, name)).label(name) for name in Usage.model_fields),
+        )
+        .where(of_campaign)
+        .group_by(AttemptRow.status)
+    ).all()
+    means = db.exec(select(func.avg(AttemptRow.score)).where(of_campaign).group_by(AttemptRow.question_id)).all()
+    scored_means = [mean for mean in means if mean is not None]
+    mean_score, interval = mean_with_interval(scored_means) if scored_means else (None, None)
+
+    def total(name: str) -> int:
+        return int(sum(getattr(group, name) for group in by_status))
+
+    return Summary(
+        **{name: total(name) for name in ("attempts", "scored", "passed", "truncated")},
+        mean_score=mean_score,
+        interval=interval,
+        questions=len(means),
+        scored_questions=len(scored_means),
+        finished=sum(group.attempts for group in by_status if group.status not in UNFINISHED_ATTEMPTS),
+        by_status={group.status: group.attempts for group in by_status},
+        usage=Usage(**{name: total(name) for name in Usage.model_fields}),
+        cost_usd=None if total("unpriced") else sum(group.cost_usd for group in by_status),
+    )
