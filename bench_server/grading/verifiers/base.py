@@ -24,6 +24,10 @@ class Submission:
     duration_ms: int = 0
     # Files of the question's own folder that its references name, such as a target structure.
     question_files: Mapping[str, Path] = field(default_factory=dict)
+    # Submitted paths that are unchanged copies of the question's inputs.
+    copied_inputs: frozenset[str] = frozenset()
+    # Where CIFs may be sent for checking, if the operator allows it.
+    checkcif_url: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 
 from assay_core.question import Criterion, Reference
-from bench_server.grading.verifiers import answer, artifacts, keyed_checks, kpoints, quantity, text_files
+from bench_server.grading.verifiers import answer, artifacts, judged, keyed_checks, kpoints, quantity, text_files
 from bench_server.grading.verifiers.base import Verifier
 from bench_server.grading.verifiers.structures import checks as structures
 
@@ -11,6 +11,7 @@ VERIFIERS: dict[str, type[Verifier]] = {
     "exact_match": answer.ExactMatch,
     "numerical_range": answer.NumericalRange,
     "contains_all": answer.ContainsAll,
+    "llm_binary_judge": judged.NoJudge,
     "quantity": quantity.Quantity,
     "artifact_exists": artifacts.ArtifactExists,
     "json_file_artifacts": artifacts.JsonFileArtifacts,
