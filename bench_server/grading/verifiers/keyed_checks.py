@@ -77,8 +77,8 @@ class TextRule(Rule):
     occurrence: Literal["first", "last", "all", "any"] | None = None
     component: int | None = Field(default=None, ge=1)
     all_components: bool = False
-    component_count_allowed: Counts = []
-    if_component_count_in: Counts = []
+    component_count_allowed: Counts = Field(default=[])
+    if_component_count_in: Counts = Field(default=[])
 
     @model_validator(mode="after")
     def _has_one_form_of_bound(self) -> Self:

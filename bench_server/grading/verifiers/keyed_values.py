@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ import regex
 from bench_server.grading.verifiers.base import Unreadable
 from bench_server.grading.verifiers.json_values import at_path, under_key
 from bench_server.grading.verifiers.lookup import parse_json
-from bench_server.grading.verifiers.numbers import read_numbers
+from bench_server.grading.verifiers.numbers import lone_number, read_numbers
 
 MAX_REPEATED_VALUES = 100_000
 _HEADER_SEARCH_ROWS = 20
@@ -61,15 +61,19 @@ def find_entries(name: str, text: str, key: str) -> tuple[Layout, list[Entry]]:
 def _json_entries(document: Any, key: str) -> list[Entry]:
     direct = at_path(document, key)
     values = under_key(document, key) if direct is None else [direct]
-    return [Entry(_json_text(value)) for value in values]
+    try:
+        return [Entry(_json_text(value)) for value in values]
+    except RecursionError:
+        raise Unreadable(f"the value of {key} is nested too deeply") from None
 
 
 def _json_text(value: Any) -> str:
     if isinstance(value, dict):
         value = value.get("value", list(value.values()))
-    if isinstance(value, list) and any(not isinstance(part, int | float | list) for part in value):
-        # A gap in a list must not end it early, as a remark would.
-        value = [math.nan if part is None or isinstance(part, dict) else part for part in value]
+    if isinstance(value, list):
+        # A word or a gap in a list is a bad component, and must not end the list as a remark would.
+        parts = [Entry(_json_text(part)).numbers(thousands=True) or [math.nan] for part in value]
+        return " ".join(str(number) for part in parts for number in part)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -77,7 +81,7 @@ def _settings_entries(text: str, key: str) -> Iterator[Entry]:
     name = regex.escape(key)
     assignment = regex.compile(
         rf"""(?<![\w.-]){name}\s*+=(?P<value>.*) | ^[\s>*`"-]*+{name}[*`"]*+\s*+:(?P<value>.*)
-           | ^\s*+{name}\s++(?P<words>\S.*)""",
+           | ^\s*+{name}\s++(?P<words>[^=:].*)""",
         regex.IGNORECASE | regex.VERBOSE,
     )
     for line in text.replace("\\\n", " ").split("\n"):
@@ -105,18 +109,21 @@ def _table_entries(text: str, key: str) -> list[Entry]:
 def _labelled_cells(rows: list[list[str]], key: str) -> list[str]:
     """The second cell of rows such as `band_gap,1.12`. A first row whose second cell is a word is a header."""
     labelled = [row for row in rows if len(row) > 1 and row[0].casefold() == key.casefold()]
-    if labelled and not read_numbers(labelled[0][1]) and labelled[0] is next(row for row in rows if any(row[1:])):
+    if labelled and not read_numbers(labelled[0][1]) and labelled[0] is max(rows, key=len):
         return []
     return [row[1] for row in labelled if row[1]]
 
 
 def _column(rows: list[list[str]], key: str) -> list[str]:
     """The column named `key`, else the only one with `key` among its words, as in `predicted_hardness_HV`."""
-    filled = [sum(map(bool, row)) for row in islice(rows, _HEADER_SEARCH_ROWS)]
-    # A title above the header fills one cell.
-    start = next((index for index, count in enumerate(filled) if count > 1), 0)
-    header = [_words(cell) for cell in rows[start]] if rows else []
     wanted = _words(key)
+    head = takewhile(lambda row: all(lone_number(cell) is None for cell in row), rows[:_HEADER_SEARCH_ROWS])
+    naming = [index for index, row in enumerate(head) if any(wanted in _words(cell) for cell in row)]
+    if not naming:
+        return []
+    # A title may name the key too, but it is narrower than the header, and above it.
+    start = max(reversed(naming), key=lambda index: sum(map(bool, rows[index])))
+    header = [_words(cell) for cell in rows[start]]
     columns = [index for index, words in enumerate(header) if words == wanted]
     columns = columns or [index for index, words in enumerate(header) if wanted in words]
     if len(columns) > 1:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
@@ -22,26 +22,31 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-
 _LATEX_SYMBOLS = {"times": "×", "cdot": "·", "pm": "±", "AA": "Å", "angstrom": "Å", "mu": "µ", "Omega": "Ω"}
 _LATEX_SYMBOLS |= {"degree": "°", "boxed": " boxed ", "approx": "≈", "sim": "~"}
 
-_REWRITES = [
-    (regex.compile(pattern, regex.V1), replacement)
-    for pattern, replacement in [
-        (r"(?<=[0-9])\{,\}", ","),
-        (r"(?<=[0-9])(?:\\,|[\u2009\u202f\xa0])(?=[0-9]{3}(?![0-9]))", "\u2009"),
-        (r"\\[dt]?frac\{(-?[0-9]{1,9})\}\{([0-9]{1,9})\}", r" \1⁄\2"),
-        (r"\^\{?\\circ\}?", "°"),
-        (r"\\(?:text|math)[a-z]{0,4}\{([^{}]{0,80})\}", r"{\1}"),
-        (r"\\([%$])", r"\1"),
-        (r"\\[,;:! ()\[\]]|[\xa0\u202f]", " "),
-        (r"<sup>([^<]{1,12})</sup>", r"^{\1}"),
-        (r"<sub>([^<]{1,12})</sub>", r"_{\1}"),
-        (r"(?<=(?<![0-9*.])10)\*\*(?=[-−(0-9])", "^"),
+# Each rule runs only on a text that has one of the rule's signs, which makes plain answers quick.
+_REWRITES: list[tuple[str, regex.Pattern[str], Any]] = [
+    (signs, regex.compile(pattern, regex.V1), replacement)
+    for signs, pattern, replacement in [
+        ("⁰¹²³⁴⁵⁶⁷⁸⁹", "[⁺⁻]?[⁰¹²³⁴-⁹]+", lambda power: f"^{{{power[0].translate(_SUPERSCRIPTS)}}}"),
+        ("{", r"(?<=[0-9])\{,\}", ","),
+        ("\\\u202f\xa0", r"(?<=[0-9])(?:\\,|[\u202f\xa0])(?=[0-9]{3}(?![0-9]))", "\u2009"),
+        ("\\", r"\\[dt]?frac\{(-?[0-9]{1,9})\}\{([0-9]{1,9})\}", r" \1⁄\2"),
+        ("\\", r"\^\{?\\circ\}?", "°"),
+        ("\\", r"\\(?:text|math)[a-z]{0,4}\{([^{}]{0,80})\}", r"{\1}"),
+        ("\\", r"\\([%$])", r"\1"),
+        ("\\\u202f\xa0", r"\\[,;:! ()\[\]]|[\xa0\u202f]", " "),
+        ("<", r"<sup>([^<]{1,12})</sup>", r"^{\1}"),
+        ("<", r"<sub>([^<]{1,12})</sub>", r"_{\1}"),
+        ("*", r"\*\*(?<=(?<![0-9.]|\*\*)10\*\*)(?=[-−(0-9])", "^"),
         # Markup vanishes where it parts a sign or a subscript from its owner; elsewhere it is a space.
-        (r"(?<=[-−])(?:\*\*|[$`€£¥]){1,3}(?=[0-9.])|\$(?=[_^])", ""),
-        (r"\*\*|[$`]", " "),
-        (r"(?<=(?<![-−0-9.])[0-9.]{1,20})--(?=[0-9])", "–"),
-        (rf"(?<![0-9)] ?)− (?=[0-9])|(?<=[=≈] ?)[-–] (?=[0-9])|(?<![{_ALNUM}%°)])–(?=\.?[0-9])|(?<=[0-9][eE])–", "-"),
-        (rf"(?<={LETTER})−(?=[0-9]++\.[0-9])", " -"),
-        ("−", "-"),
+        ("*$`€£¥", r"(?<=[-−])(?:\*\*|[$`€£¥]){1,3}(?=[0-9.])|\$(?=[_^])", ""),
+        ("*$`", r"\*\*|[$`]", " "),
+        ("-", r"--(?<=(?<![-−0-9.])[0-9.]{1,20}--)(?=[0-9])", "–"),
+        ("=≈", r"([=≈] ?)[-–] (?=[0-9])", r"\1-"),
+        ("–", rf"(?<![{_ALNUM}%°)])–(?=\.?[0-9])|(?<=[0-9][eE])–", "-"),
+        ("−", r"(?<![0-9)] ?)− (?=[0-9])", "-"),
+        ("−", rf"(?<={LETTER})−(?=[0-9]++\.[0-9])", " -"),
+        ("−", "−", "-"),
+        ("\\", r"\\([A-Za-z]++) ?", lambda command: _LATEX_SYMBOLS.get(command[1], " ")),
     ]
 ]
 
@@ -56,7 +61,7 @@ def _grammar(thousands: str) -> regex.Pattern[str]:
           https?://[!-~]++
         | {LETTER}(?:{_ALNUM}|_++(?={_ALNUM})|(?<=[0-9])\.(?=[0-9])|-(?=[0-9]))*+           # Fe2O3, run_2, mp-149
         | (?<=[A-Z][a-z]?[0-9]{{0,3}}[)\]])[0-9][0-9.]*+                                    # Ca(OH)2
-        | (?:\^|(?<=[{_ALNUM})}}\]])_)(?:\{{[^{{}}]{{0,40}}\}}|\(-?[0-9]++\)|[-+]?[0-9][0-9.]*+)  # sub- and superscripts
+        | (?:\^|(?<=[{_ALNUM})}}\]])_)(?:\{{[^{{}}]{{0,40}}\}}|\(-?[0-9]++\)|[-+]?[0-9][0-9.]*+)  # _2, ^{-1}
         | [0-9]{{4}}-[01][0-9]-[0-3][0-9](?![0-9]) | [0-9]++(?:\.[0-9]++){{2,}}+            # dates, versions
         | (?P<sign>(?<![{_ALNUM}%°)]|\+/)-)?
           (?: {_POWER}
@@ -136,10 +141,10 @@ def stated_numbers(answer: str) -> Sequence[Number]:
 
 def _without_markup(text: str) -> str:
     text = text.translate(_CHARACTERS)
-    text = regex.sub("[⁺⁻]?[⁰¹²³⁴-⁹]+", lambda power: f"^{{{power[0].translate(_SUPERSCRIPTS)}}}", text)
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    return regex.sub(r"\\([A-Za-z]++) ?", lambda command: _LATEX_SYMBOLS.get(command[1], " "), text)
+    for signs, pattern, replacement in _REWRITES:
+        if any(sign in text for sign in signs):
+            text = pattern.sub(replacement, text)
+    return text
 
 
 def _scan(text: str, grammar: regex.Pattern[str]) -> Iterator[tuple[float, int, int]]:

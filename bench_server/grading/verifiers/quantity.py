@@ -45,7 +45,8 @@ class Quantity(Verifier):
     @model_validator(mode="before")
     @classmethod
     def _split_value_and_unit(cls, raw: dict[str, Any]) -> dict[str, Any]:
-        numbers = read_numbers(raw["expected"]) if isinstance(raw.get("expected"), str) else []
+        written = raw.get("expected", raw.get("value"))
+        numbers = read_numbers(written) if isinstance(written, str) else []
         if len(numbers) == 1 and not numbers[0].before.strip() and numbers[0].after.strip():
             return raw | {"expected": numbers[0].value, "unit": numbers[0].after.strip()}
         return raw

@@ -74,8 +74,8 @@ def leading_unit(text: str) -> str:
 
 
 def _reference_unit(unit: str) -> "pint.Unit | None":
-    plain = regex.sub(r"(?<=[A-Za-zÅ])(-?[1-9])\b", r"^\1", regex.sub(r"f\.u\.?", "fu", unit))
-    return _parse(plain)
+    plain = regex.sub(r"f\.u\.?", "fu", regex.sub("[{}]", "", unit))
+    return _parse(regex.sub(r"(?<=[A-Za-zÅ])(-?[1-9])\b", r"^\1", plain))
 
 
 def is_unit(unit: str) -> bool:

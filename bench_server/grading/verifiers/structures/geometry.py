@@ -126,13 +126,13 @@ def heights(atoms: Atoms, axis: str) -> Floats:
     values: Floats = atoms.cart_coords[:, column]
     if (rises > 1e-3).sum() != 1 or not atoms.lattice.pbc[rises.argmax()]:
         return values
-    period = rises.max()
+    period = float(rises.max())
     values = (values + EPSILON) % period
     ordered = np.sort(values)
     gaps = np.diff(ordered, append=ordered[0] + period)
     # The file's own boundary stands unless the vacuum is plainly elsewhere.
     if gaps.max() > 2 * gaps[-1]:
-        values = np.where(values <= ordered[gaps.argmax()], values + period, values)
+        values[values <= ordered[gaps.argmax()]] += period
     return values
 
 

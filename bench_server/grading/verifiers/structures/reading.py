@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import TypeAlias
 
 import numpy as np
 import regex
@@ -20,7 +21,7 @@ MAX_ATOMS = 200_000
 _MAX_LENGTH = 1e6
 _MIN_THICKNESS = 0.01
 
-Atoms = Structure | Molecule
+Atoms: TypeAlias = Structure | Molecule
 
 
 @lru_cache(maxsize=8)
@@ -58,7 +59,7 @@ def _xyz_frame(comment: str, rows: list[list[str]]) -> Atoms:
     settings = {key.lower(): value for key, value in pairs}
     layout = settings.get("properties", "species:S:1:pos:R:3").lower().split(":")
     columns = dict(zip(layout[::3], np.cumsum([0, *map(int, layout[2::3])]).tolist(), strict=False))
-    labels = [row[columns.get("species", columns.get("z", 0))] for row in rows]
+    labels = [row[columns["species" if "species" in columns else "z"]] for row in rows]
     species = [SYMBOLS[int(label) - 1] if label.isdigit() and int(label) else _element(label) for label in labels]
     coords = [[float(row[columns["pos"] + axis].lower().replace("d", "e")) for axis in range(3)] for row in rows]
     periodic = tuple(flag[0] in "tT1" for flag in regex.findall(r"\w+", settings.get("pbc", "T T T")))
