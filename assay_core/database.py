@@ -38,6 +38,11 @@ class Database:
         """Writes run one at a time, so what `change` reads cannot go stale before it commits."""
         return await asyncio.get_running_loop().run_in_executor(self._writer, self._transact, change)
 
+    def look_up(self, query: Callable[[Session], T]) -> T:
+        """For a few rows by an index: less work than the hop to a thread, and in WAL mode no writer holds it up."""
+        with Session(self._engine) as session:
+            return query(session)
+
     def _transact(self, work: Callable[[Session], T]) -> T:
         with Session(self._engine, expire_on_commit=False) as session, session.begin():
             return work(session)
@@ -56,7 +61,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 
 class Store:
-    """Queries on one subject. `@reads` and `@writes` make each method a transaction to await."""
+    """Queries on one subject. `@looks_up`, `@reads` and `@writes` make each method a transaction to await."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -66,6 +71,14 @@ def reads(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concatena
     @wraps(method)
     async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await store.database.read(lambda db: method(store, db, *args, **kwargs))
+
+    return run
+
+
+def looks_up(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
+    @wraps(method)
+    async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return store.database.look_up(lambda db: method(store, db, *args, **kwargs))
 
     return run
 

@@ -10,6 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from assay_core.submission import Usage
+
 
 class ServerInfo(BaseModel):
     api: Literal["mat-bench"]
@@ -18,6 +20,8 @@ class ServerInfo(BaseModel):
     token_registration: bool = False
     # Whether the routes and parameters that Assay adds to the protocol are served.
     extensions: bool = False
+    # The models of its jury. None where the server does not say.
+    judges: list[str] | None = None
 
 
 class QuestionSummary(BaseModel):
@@ -132,6 +136,15 @@ class Receipt(BaseModel):
     idempotent_replay: bool = False
 
 
+class Vote(BaseModel):
+    judge: str
+    # None when the judge gave no verdict.
+    passed: bool | None
+    reason: str
+    # Every call that it took, unreadable replies included.
+    usage: Usage = Field(default_factory=Usage)
+
+
 class CriterionResult(BaseModel):
     criterion_id: str
     capability: str | None = None
@@ -142,6 +155,9 @@ class CriterionResult(BaseModel):
     weight: float | None = None
     # Like `criterion`, which may quote it, shown only to the bank's owner.
     expected: str | None = None
+    # A judge has read the reference, so its reasons too are only for the bank's owner.
+    votes: list[Vote] = []
+    flags: list[Literal["tie", "self_judged", "answer_cut", "evidence_cut"]] = []
 
 
 class ResultRow(BaseModel):
@@ -158,6 +174,8 @@ class ResultRow(BaseModel):
 class Grade(ResultRow):
     passed: bool | None
     criteria_results: dict[str, CriterionResult]
+    # Tokens by judge model.
+    judge_usage: dict[str, Usage] = {}
 
 
 class JobStatus(StrEnum):
@@ -182,3 +200,22 @@ class Job(BaseModel):
     @property
     def is_open(self) -> bool:
         return self.status in {JobStatus.QUEUED, JobStatus.RUNNING}
+
+
+class Finding(BaseModel):
+    file: Path
+    line: int | None = None
+    question_id: str
+    message: str
+
+
+class CheckedQuestion(BaseModel):
+    question_id: str
+    file: Path
+    # Whether it has a solution to try.
+    solved: bool
+
+
+class BankReport(BaseModel):
+    questions: list[CheckedQuestion]
+    findings: list[Finding]

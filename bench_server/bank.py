@@ -113,7 +113,7 @@ def _questions_in(document: Any) -> Iterator[tuple[Location, Any]]:
 
 def freeze(raw: Any, folder: Path, blobs: Blobs) -> tuple[FrozenQuestion, list[tuple[Location, str]]]:
     """The question with its files stored, and its criteria that cannot be graded."""
-    question = _validate(raw)
+    question = validate_question(raw)
     data = {
         file.path: _store(folder, file.path, blobs, ("data_files", index))
         for index, file in enumerate(question.data_files)
@@ -140,7 +140,7 @@ def freeze(raw: Any, folder: Path, blobs: Blobs) -> tuple[FrozenQuestion, list[t
     return frozen, unusable
 
 
-def _validate(raw: Any) -> Question:
+def validate_question(raw: Any) -> Question:
     if not isinstance(raw, dict):
         raise InvalidQuestion(((), "a question is a mapping of fields, such as `id: my_question`"))
     try:

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import chain
+from pathlib import Path
 
 from assay_core.errors import InvalidInput, NotFound
 from assay_core.protocol import CatalogPage, CatalogQuery, QuestionSummary, RunRequest
 from assay_core.validation import some_of
-from bench_server.bank import Bank, Problem
+from bench_server.bank import STARTER_BANK, Bank, Problem, load_bank, load_required_bank
+from bench_server.blobs import Blobs
 from bench_server.frozen import FrozenQuestion
+from bench_server.options import Options
 from bench_server.tokens import OPERATOR
 
 FACETS = ("domain", "capability", "task_type", "difficulty", "bank_id", "tags")
@@ -107,10 +111,8 @@ class Catalog:
         return selected
 
     def _explain_unknown(self, unknown: list[str]) -> str:
-        from difflib import get_close_matches
-
         if broken := [problem for problem in self.problems if problem.question_id == unknown[0]]:
-            return f"Question {broken[0].summary}. Mend it in its bank."
+            return f"Question {broken[0].headline}. `assay bank check` on its bank says why."
         close = get_close_matches(unknown[0][:200], self.entries, n=1)
         hint = f"Did you mean {close[0]}?" if close else f"Choose from the catalog: {some_of(sorted(self.entries), 3)}."
         return f"Unknown question: {some_of(unknown)}. {hint}"
@@ -124,3 +126,13 @@ def _matching(entries: list[Entry], query: CatalogQuery) -> list[Entry]:
     if text := (query.q or "").strip().casefold():
         entries = [entry for entry in entries if text in entry.search_text]
     return entries
+
+
+def official_banks(options: Options, blobs: Blobs) -> list[Bank]:
+    banks = [load_required_bank(folder, blobs) for folder in dict.fromkeys(map(Path.resolve, options.bank_dirs))]
+    if options.with_starter_bank or not banks:
+        starter = load_bank(STARTER_BANK, blobs)
+        # A bank that began as a copy of the starter bank takes its place.
+        if not any(starter.questions.keys() & bank.questions.keys() for bank in banks):
+            banks.append(starter)
+    return options.selection.narrow(banks)

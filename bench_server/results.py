@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 from assay_core.errors import NotFound
-from assay_core.protocol import Grade, JobStatus, ResultRow
+from assay_core.protocol import CriterionResult, Grade, JobStatus, ResultRow
 from bench_server.store.submissions import OwnedSubmission, SubmissionStore
 
 
@@ -22,12 +22,16 @@ class Summary(BaseModel):
 
 
 def visible_grade(grade: Grade, to_owner: bool) -> Grade:
-    """A criterion's text and its expected value give the answer away, so only the bank's owner sees them."""
+    """A criterion's text, its expected value and a judge's reasons give the answer away, so they are the owner's."""
     if to_owner:
         return grade
-    hidden = {"criterion": None, "expected": None}
-    results = {key: result.model_copy(update=hidden) for key, result in grade.criteria_results.items()}
+    results = {key: _without_secrets(result) for key, result in grade.criteria_results.items()}
     return grade.model_copy(update={"criteria_results": results})
+
+
+def _without_secrets(result: CriterionResult) -> CriterionResult:
+    votes = [vote.model_copy(update={"reason": ""}) for vote in result.votes]
+    return result.model_copy(update={"criterion": None, "expected": None, "votes": votes})
 
 
 class Results:

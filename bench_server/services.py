@@ -8,15 +8,15 @@ from filelock import FileLock, Timeout
 
 from assay_core.database import Database
 from assay_core.errors import Conflict
-from bench_server.bank import STARTER_BANK, load_bank, load_required_bank
 from bench_server.blobs import Blobs
-from bench_server.catalog import Catalog
-from bench_server.grading.grader import Grader
-from bench_server.grading.pool import VerifierPool
+from bench_server.catalog import Catalog, official_banks
+from bench_server.custom_banks import Banks
+from bench_server.grading.grader import open_grader
 from bench_server.grading.queue import GradingQueue
 from bench_server.options import Options
 from bench_server.results import Results
 from bench_server.runs import Runs
+from bench_server.session_only import SessionOnly
 from bench_server.store.runs import RunStore
 from bench_server.store.submissions import SubmissionStore
 from bench_server.store.tables import MIGRATIONS, Table
@@ -30,6 +30,8 @@ class Services:
     options: Options
     blobs: Blobs
     catalog: Catalog
+    banks: Banks
+    session_only: SessionOnly
     tokens: Tokens
     runs: Runs
     submissions: Submissions
@@ -50,31 +52,27 @@ async def open_services(options: Options) -> AsyncIterator[Services]:
         database = Database(options.store_dir / "bench.db", Table.metadata, MIGRATIONS)
         stack.callback(database.close)
         blobs = Blobs(options.store_dir / "blobs")
-        catalog = _official_catalog(options, blobs)
+        official = official_banks(options, blobs)
+        catalog = Catalog(official)
+        banks = Banks(
+            options.store_dir / "question_banks", catalog, blobs, official, writable=options.allow_bank_management
+        )
         tokens = Tokens(TokenStore(database), allow_registration=options.allow_token_registration)
         await tokens.set_operator(options.operator_token)
 
-        pool = VerifierPool(options.verifier_timeout, options.logs / "verifiers.log")
-        stack.push_async_callback(pool.close)
+        grader = await stack.enter_async_context(open_grader(options, blobs))
         run_store, submission_store = RunStore(database), SubmissionStore(database)
-        queue = GradingQueue(submission_store, Grader(blobs, pool))
+        queue = GradingQueue(submission_store, grader)
         await stack.enter_async_context(queue.working(options.grading_workers))
+        submissions = Submissions(submission_store, run_store, blobs, queue)
         yield Services(
             options=options,
             blobs=blobs,
             catalog=catalog,
             tokens=tokens,
             runs=Runs(run_store, catalog, blobs),
-            submissions=Submissions(submission_store, run_store, blobs, queue),
+            submissions=submissions,
+            session_only=SessionOnly(run_store, catalog, submissions),
+            banks=banks,
             results=Results(submission_store),
         )
-
-
-def _official_catalog(options: Options, blobs: Blobs) -> Catalog:
-    catalog = Catalog(load_required_bank(folder, blobs) for folder in dict.fromkeys(options.bank_dirs))
-    if options.with_starter_bank or not options.bank_dirs:
-        starter = load_bank(STARTER_BANK, blobs)
-        # A bank that began as a copy of the starter bank takes its place.
-        if not starter.questions.keys() & catalog.entries.keys():
-            catalog.add_bank(starter)
-    return catalog

@@ -66,7 +66,7 @@ class Submissions:
             run_id=run_id,
             question_id=question_id,
             idempotency_key=key,
-            duration_ms=_duration_ms(task, upload.meta, submitted_at),
+            duration_ms=_duration_ms(task, token, upload.meta, submitted_at),
             files=files,
             meta=upload.meta,
         )
@@ -113,8 +113,8 @@ class Submissions:
         return await self.job(token_id, job_id)
 
 
-def _duration_ms(task: FrozenTask, meta: SubmissionMeta, submitted_at: float) -> int:
-    if meta.active_ms is not None and task.by_owner:
+def _duration_ms(task: FrozenTask, token: TokenRow, meta: SubmissionMeta, submitted_at: float) -> int:
+    if meta.active_ms is not None and (task.by_owner or token.trusted):
         return max(1, meta.active_ms)
     return max(1, round((submitted_at - (task.row.started_at or task.run.created_at)) * 1000))
 

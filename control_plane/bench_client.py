@@ -1,17 +1,22 @@
-"""A client of the benchmark protocol. It uses Assay's additions where the server has them."""
+"""A client of the benchmark protocol. It uses Assay's additions where the server has them.
+
+It is on aiohttp because every attempt makes three requests, and httpx2 takes several times the CPU for each.
+"""
 
 import asyncio
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import quote
+from typing import Any, NoReturn, TypeVar
+from urllib.parse import quote, urlencode
 
-import httpx2
+import aiohttp
 from pydantic import TypeAdapter, ValidationError
+from yarl import URL
 
 from assay_core.errors import InvalidInput, Unavailable, UpstreamRefused
 from assay_core.protocol import (
+    BankReport,
     CatalogPage,
     CatalogQuery,
     Grade,
@@ -20,6 +25,7 @@ from assay_core.protocol import (
     Receipt,
     Run,
     RunRequest,
+    ServerInfo,
     SessionRequest,
     Task,
     TaskEntry,
@@ -38,6 +44,7 @@ _ORIGINAL_META_BYTES = 2**20
 
 _CATALOG: TypeAdapter[CatalogPage | list[QuestionSummary]] = TypeAdapter(CatalogPage | list[QuestionSummary])
 _ENTRIES, _GRADES, _OBJECT = TypeAdapter(list[TaskEntry]), TypeAdapter(list[Grade]), TypeAdapter(dict[str, Any])
+_INFO, _REPORT = TypeAdapter(ServerInfo), TypeAdapter(BankReport)
 _RUN, _TASK, _RECEIPT, _JOB = TypeAdapter(Run), TypeAdapter(Task), TypeAdapter(Receipt), TypeAdapter(Job)
 
 
@@ -48,7 +55,7 @@ class TokenRefused(UpstreamRefused):
 class BenchClient:
     """Raises `Unavailable` when another try may work, and `UpstreamRefused` or `InvalidInput` when it will not."""
 
-    def __init__(self, http: httpx2.AsyncClient, url: str, *, extensions: bool, token: str | None = None) -> None:
+    def __init__(self, http: aiohttp.ClientSession, url: str, *, extensions: bool, token: str | None = None) -> None:
         self._http = http
         self.url = url
         self.extensions = extensions
@@ -57,6 +64,13 @@ class BenchClient:
     @property
     def max_meta_bytes(self) -> int:
         return MAX_META_BYTES if self.extensions else _ORIGINAL_META_BYTES
+
+    async def info(self) -> ServerInfo | None:
+        """None if something else answers at this URL."""
+        try:
+            return await self._call(_INFO, "GET", "/", timeout=10)
+        except UpstreamRefused:
+            return None
 
     async def register(self) -> str:
         return str((await self._call(_OBJECT, "POST", "/token"))["token"])
@@ -85,31 +99,33 @@ class BenchClient:
 
     async def download(self, task: Task, name: str, target: Path) -> None:
         question = ("runs", task.run_id, "tasks") if self.extensions else ("questions",)
-        url = self.url + _path(*question, task.question_id, "data", *name.split("/"))
-        with self._reaching():
-            async with self._http.stream("GET", url, headers=self._headers) as response:
-                await self._raise_for_status(response)
-                with target.open("wb") as file:
-                    async for chunk in response.aiter_bytes():
-                        file.write(chunk)
+        async with self._open("GET", _path(*question, task.question_id, "data", *name.split("/"))) as response:
+            with target.open("wb") as file:
+                async for chunk in response.content.iter_any():
+                    file.write(chunk)
 
     async def solution(self, run_id: str, question_id: str) -> str:
-        return (await self._send("GET", _path("runs", run_id, "tasks", question_id, "solution"))).text
+        return (await self._send("GET", _path("runs", run_id, "tasks", question_id, "solution"))).decode(
+            "utf-8-sig", "replace"
+        )
 
     async def submit(
         self, run_id: str, question_id: str, key: str, meta: SubmissionMeta, files: Mapping[str, Path]
     ) -> Receipt:
         with ExitStack() as stack:
-            parts: list[Any] = [("meta", (None, meta.model_dump_json()))]
+            form = aiohttp.FormData(quote_fields=False, default_to_multipart=True)
+            form.add_field("meta", meta.model_dump_json())
             for name, path in files.items():
-                parts.append(("output", (name, stack.enter_context(path.open("rb")), "application/octet-stream")))
+                # An open file costs several trips to a thread, which only a large one is worth.
+                content = path.read_bytes() if path.stat().st_size < 2**16 else stack.enter_context(path.open("rb"))
+                form.add_field("output", content, filename=name, content_type="application/octet-stream")
             return await self._call(
                 _RECEIPT,
                 "POST",
                 _path("submit", question_id),
                 params={"run_id": run_id},
                 headers={"Idempotency-Key": key},
-                files=parts,
+                data=form,
                 timeout=300,
             )
 
@@ -128,33 +144,42 @@ class BenchClient:
     async def retry_job(self, job_id: str) -> None:
         await self._send("POST", _path("grading-jobs", job_id, "retry"))
 
+    async def check_bank(self, folder: Path) -> BankReport:
+        return await self._call(_REPORT, "POST", "/bank-checks", json={"path": str(folder)}, timeout=3600)
+
     async def _call(self, reply: TypeAdapter[T], method: str, path: str, **options: Any) -> T:
-        response = await self._send(method, path, **options)
+        body = await self._send(method, path, **options)
         try:
-            return reply.validate_json(response.content)
+            return reply.validate_json(body)
         except ValidationError as invalid:
             problem = describe_errors(invalid.errors()[:1])
             raise UpstreamRefused(f"The benchmark server's reply to {path} is not understood: {problem}.") from None
 
-    async def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:
-        headers = self._headers | options.pop("headers", {})
-        with self._reaching():
-            response = await self._http.request(method, self.url + path, headers=headers, **options)
-        await self._raise_for_status(response)
-        return response
+    async def _send(self, method: str, path: str, **options: Any) -> bytes:
+        async with self._open(method, path, **options) as response:
+            return await response.read()
 
-    @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    @asynccontextmanager
+    async def _open(
+        self, method: str, path: str, *, params: Mapping[str, Any] | None = None, timeout: float = 60, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        url = URL(self.url + path + (f"?{urlencode(params, doseq=True)}" if params else ""), encoded=True)
+        options["headers"] = self._headers | options.get("headers", {})
+        # An upload may take as long as it needs, so the limit is on silence.
+        options["timeout"] = aiohttp.ClientTimeout(sock_connect=10, sock_read=timeout)
         try:
-            yield
-        except httpx2.RequestError as error:
-            raise unreachable(self.url, error) from None
+            # A token must not follow a redirect to another server.
+            async with self._http.request(method, url, allow_redirects=False, **options) as response:
+                if response.status >= 300:
+                    self._refuse(response.status, error_detail(await response.text(errors="replace")))
+                yield response
+        except aiohttp.ClientError as error:
+            raise Unavailable(
+                f"Cannot reach the benchmark server at {self.url} ({getattr(error, 'os_error', error)}). "
+                "Start it, or correct benchmark.server_url (MAT_BENCH_SERVER_URL)."
+            ) from None
 
-    async def _raise_for_status(self, response: httpx2.Response) -> None:
-        if response.is_success:
-            return
-        await response.aread()
-        detail, status = error_detail(response.text), response.status_code
+    def _refuse(self, status: int, detail: str) -> NoReturn:
         if status == 422:
             raise InvalidInput(detail)
         if status == 401:
@@ -164,13 +189,6 @@ class BenchClient:
             )
         kind = Unavailable if status >= 500 or status in {408, 429} else UpstreamRefused
         raise kind(f"The benchmark server at {self.url} answered {status}: {detail}")
-
-
-def unreachable(url: str, error: httpx2.RequestError) -> Unavailable:
-    return Unavailable(
-        f"Cannot reach the benchmark server at {url} ({str(error) or type(error).__name__}). "
-        "Start it, or correct benchmark.server_url (MAT_BENCH_SERVER_URL)."
-    )
 
 
 def _path(*parts: str) -> str:

@@ -3,16 +3,21 @@
 import asyncio
 from collections.abc import Callable
 
-import httpx2
-from pydantic import ValidationError
+import aiohttp
 
 from assay_core.errors import Unavailable
 from assay_core.protocol import ServerInfo
-from control_plane.bench_client import BenchClient, TokenRefused, unreachable
+from control_plane.bench_client import BenchClient, TokenRefused
 from control_plane.bench_tokens import save_token, saved_tokens
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
 from control_plane.settings import Settings
+
+
+def _session(*, use_proxies: bool) -> aiohttp.ClientSession:
+    # No cap on connections, since each submission that awaits its grade holds one.
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar(), trust_env=use_proxies)
 
 
 class BenchLink:
@@ -21,15 +26,12 @@ class BenchLink:
         self._settings = settings
         self._local = local
         self._registering = asyncio.Lock()
-        # No cap on connections: each submission that awaits its grade holds one. Redirects are not followed,
-        # so a token goes nowhere but to its server.
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=4)
-        self._local_http = httpx2.AsyncClient(timeout=60, limits=limits, trust_env=False)
-        self._remote_http = httpx2.AsyncClient(timeout=httpx2.Timeout(60, connect=10), limits=limits)
+        self._local_http = _session(use_proxies=False)
+        self._remote_http = _session(use_proxies=True)
 
     async def close(self) -> None:
-        await self._local_http.aclose()
-        await self._remote_http.aclose()
+        await self._local_http.close()
+        await self._remote_http.close()
 
     @property
     def configured_url(self) -> str | None:
@@ -45,7 +47,7 @@ class BenchLink:
         return BenchClient(self._remote_http, url, extensions=info.extensions, token=token)
 
     async def _identify(self, url: str) -> ServerInfo:
-        if info := await self._info(url):
+        if info := await BenchClient(self._remote_http, url, extensions=False).info():
             return info
         if not url.endswith("/bench"):
             raise Unavailable(
@@ -53,15 +55,6 @@ class BenchLink:
                 f"Run `assay config set benchmark.server_url={url}/bench`, or correct MAT_BENCH_SERVER_URL."
             )
         raise Unavailable(f"What answers at {url} is not a benchmark server. Correct benchmark.server_url.")
-
-    async def _info(self, url: str) -> ServerInfo | None:
-        try:
-            response = await self._remote_http.get(f"{url}/", timeout=10)
-            return ServerInfo.model_validate_json(response.content)
-        except httpx2.RequestError as error:
-            raise unreachable(url, error) from None
-        except ValidationError:
-            return None
 
     async def _token(self, url: str, info: ServerInfo) -> str:
         def client(token: str | None) -> BenchClient:

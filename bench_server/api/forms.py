@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from fastapi import Request
 from starlette.datastructures import FormData, UploadFile
@@ -14,6 +14,16 @@ from assay_core.paths import relative_path
 from assay_core.submission import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_META_BYTES
 
 MAX_FORM_BYTES = MAX_ARTIFACTS * (MAX_ARTIFACT_BYTES + 2**14) + MAX_META_BYTES
+
+
+def form_schema(json_part: str) -> dict[str, Any]:
+    """For OpenAPI, since a route that streams its form declares no parameter for it."""
+    files = {
+        "type": "array",
+        "items": {"type": "string", "contentMediaType": "application/octet-stream", "format": "binary"},
+    }
+    schema = {"type": "object", "properties": {json_part: {"type": "string"}, "files": files}}
+    return {"requestBody": {"content": {"multipart/form-data": {"schema": schema}}}}
 
 
 class _BoundedParser(MultiPartParser):

@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse
 
 from assay_core.protocol import CatalogPage, CatalogQuery, QuestionSummary
 from bench_server.api.dependencies import Bench
+from bench_server.session_only import OpenedQuestion
 
 router = APIRouter(tags=["questions"])
 
@@ -19,8 +20,15 @@ class QuestionsQuery(CatalogQuery):
 @router.get("/questions")
 async def questions(bench: Bench, query: Annotated[QuestionsQuery, Query()]) -> list[QuestionSummary] | CatalogPage:
     """A bare array sorted by id or, with `paged=true`, a page with the total and facets."""
-    page = bench.catalog.search(query, with_facets=query.paged)
-    return page if query.paged else page.questions
+    paged = query.paged and not bench.options.original_routes_only
+    page = bench.catalog.search(query, with_facets=paged)
+    return page if paged else page.questions
+
+
+@router.get("/questions/{question_id}")
+async def open_question(bench: Bench, question_id: str, session_id: str) -> OpenedQuestion:
+    """The prompt, for a session-only submission. The first call starts the question's clock."""
+    return await bench.session_only.open_question(session_id, question_id)
 
 
 @router.get("/questions/{question_id}/data/{name:path}", response_class=FileResponse)

@@ -11,6 +11,9 @@ from bench_server.api.questions import download
 from bench_server.runs import Session
 
 router = APIRouter(tags=["runs"])
+extensions = APIRouter(tags=["runs"])
+
+_ADDED_TO_TASKS = {"difficulty", "version", "needs_judge", "has_solution"}
 
 
 @router.post("/sessions")
@@ -26,7 +29,10 @@ async def sessions(bench: Bench, caller: Caller, limit: Annotated[int, Query(ge=
 @router.post("/runs", status_code=201)
 async def create_run(bench: Bench, caller: Caller, session_id: str, request: RunRequest | None = None) -> Run:
     """Freezes a selection of questions, with their files."""
-    return await bench.runs.create(caller.token_id, session_id, request or RunRequest())
+    request = request or RunRequest()
+    if bench.options.original_routes_only:
+        request.bank_paths, request.repeat_of = [], None
+    return await bench.runs.create(caller.token_id, session_id, request)
 
 
 @router.get("/runs/{run_id}")
@@ -36,7 +42,10 @@ async def run(bench: Bench, caller: Caller, run_id: str) -> Run:
 
 @router.get("/runs/{run_id}/tasks")
 async def tasks(bench: Bench, caller: Caller, run_id: str) -> list[TaskEntry]:
-    return await bench.runs.tasks(caller.token_id, run_id)
+    entries = await bench.runs.tasks(caller.token_id, run_id)
+    if bench.options.original_routes_only:
+        return [TaskEntry(**entry.model_dump(exclude=_ADDED_TO_TASKS)) for entry in entries]
+    return entries
 
 
 @router.get("/runs/{run_id}/tasks/{question_id}")
@@ -45,13 +54,13 @@ async def task(bench: Bench, caller: Caller, run_id: str, question_id: str) -> T
     return await bench.runs.start_task(caller.token_id, run_id, question_id)
 
 
-@router.get("/runs/{run_id}/tasks/{question_id}/data/{name:path}", response_class=FileResponse)
+@extensions.get("/runs/{run_id}/tasks/{question_id}/data/{name:path}", response_class=FileResponse)
 async def frozen_data_file(bench: Bench, caller: Caller, run_id: str, question_id: str, name: str) -> FileResponse:
     """A declared data file as it was when the run was frozen."""
     return download(await bench.runs.data_file(caller.token_id, run_id, question_id, name))
 
 
-@router.get("/runs/{run_id}/tasks/{question_id}/solution", response_class=FileResponse)
+@extensions.get("/runs/{run_id}/tasks/{question_id}/solution", response_class=FileResponse)
 async def solution(bench: Bench, caller: Caller, run_id: str, question_id: str) -> FileResponse:
     """The question's `solution.py`, for the token that owns its bank."""
     return download(await bench.runs.solution(caller.token_id, run_id, question_id))

@@ -1,21 +1,43 @@
 """Grades one submission to one frozen question."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import PurePosixPath
 
 from assay_core.protocol import CriterionResult, Grade
 from assay_core.question import Criterion
-from assay_core.submission import SubmissionMeta
+from assay_core.submission import SubmissionMeta, Usage
 from bench_server.blobs import EMPTY, Blobs
-from bench_server.frozen import FrozenQuestion
+from bench_server.frozen import JUDGE, FrozenQuestion
 from bench_server.grading import score
+from bench_server.grading.jury.panel import Jury
+from bench_server.grading.jury.prompt import Case
 from bench_server.grading.pool import VerifierPool
 from bench_server.grading.verifiers.base import Submission, Verdict
+from bench_server.options import Options
+
+
+@asynccontextmanager
+async def open_grader(options: Options, blobs: Blobs) -> AsyncIterator["Grader"]:
+    options.logs.mkdir(parents=True, exist_ok=True)
+    pool = VerifierPool(options.verifier_timeout, options.logs / "verifiers.log")
+    try:
+        yield Grader(options, blobs, pool)
+    finally:
+        await pool.close()
 
 
 class Grader:
-    def __init__(self, blobs: Blobs, pool: VerifierPool) -> None:
+    """Any number of callers may use it at once: it bounds verifier processes and judge calls itself."""
+
+    def __init__(self, options: Options, blobs: Blobs, pool: VerifierPool) -> None:
+        self._options = options
         self._blobs = blobs
         self._pool = pool
+        self._jury = Jury(options.judges, options.parallel_checklist_workers)
+        self._verifier_turns = asyncio.Semaphore(options.grading_workers)
+        self._jury_turns = asyncio.Semaphore(options.grading_workers)
 
     async def grade(
         self,
@@ -23,45 +45,104 @@ class Grader:
         meta: SubmissionMeta,
         files: Mapping[str, str],
         duration_ms: int,
+        model_name: str = "",
         earlier: Grade | None = None,
+        on_start: Callable[[], object] = lambda: None,
     ) -> Grade:
-        """Verdicts of an `earlier` grade stand; only the criteria that it could not judge are checked."""
+        """Verdicts and votes of an `earlier` grade stand. `on_start` is called whenever a wait for a turn ends."""
         question = frozen.question
-        known = earlier.criteria_results if earlier else {}
-        results = {key: result for key, result in known.items() if result.passed is not None}
-        criteria = [criterion for criterion in question.scoring_checklist if criterion.id not in results]
-        if reason := _nothing_to_check(meta, files):
-            verdicts = [Verdict(False, reason)] * len(criteria)
+        results = dict(earlier.criteria_results) if earlier else {}
+        judge_usage = dict(earlier.judge_usage) if earlier else {}
+        criteria = _undecided(frozen, earlier)
+        if reason := _nothing_to_check(frozen, meta, files):
+            results |= {criterion.id: score.result(criterion, Verdict(False, reason)) for criterion in criteria}
         else:
-            submission = Submission(
-                answer=meta.answer,
-                files={path: self._blobs.path(blob) for path, blob in files.items()},
-                tool_calls=meta.tool_calls,
-                num_turns=meta.num_turns,
-                usage=meta.usage,
-                duration_ms=duration_ms,
-                question_files={path: self._blobs.path(blob) for path, blob in frozen.private.items()},
-            )
-            verdicts = await self._pool.check(submission, [(one, question.reference_for(one)) for one in criteria])
-        results |= {one.id: _result(one, verdict) for one, verdict in zip(criteria, verdicts, strict=True)}
-        return score.grade(question, meta, [results[criterion.id] for criterion in question.scoring_checklist])
+            submission = self._submission(frozen, meta, files, duration_ms)
+            checked = [criterion for criterion in criteria if not self._is_for_jury(criterion)]
+            verdicts = await self._check(frozen, submission, checked, on_start)
+            results |= {
+                one.id: _with_votes(score.result(one, verdicts[one.id]), results.get(one.id)) for one in checked
+            }
+            if judged := [(one, results.get(one.id)) for one in criteria if self._is_for_jury(one)]:
+                case = Case(question, submission, _copied_inputs(frozen, files), meta.truncated, model_name)
+                async with self._jury_turns:
+                    on_start()
+                    decisions = await self._jury.decide(case, judged)
+                for decision in decisions:
+                    results[decision.result.criterion_id] = decision.result
+                    for judge, usage in decision.spent:
+                        judge_usage[judge] = judge_usage.get(judge, Usage()) + usage
+        grade = score.grade(question, meta, [results[criterion.id] for criterion in question.scoring_checklist])
+        grade.judge_usage = judge_usage
+        return grade
+
+    async def verdicts(
+        self, frozen: FrozenQuestion, meta: SubmissionMeta, files: Mapping[str, str], duration_ms: int
+    ) -> dict[str, Verdict]:
+        """By criterion id, of the criteria that need no judge. Even an empty submission is really checked."""
+        criteria = [criterion for criterion in frozen.question.scoring_checklist if criterion.verify != JUDGE]
+        return await self._check(frozen, self._submission(frozen, meta, files, duration_ms), criteria)
+
+    def calls_judges(
+        self, frozen: FrozenQuestion, meta: SubmissionMeta, files: Mapping[str, str], earlier: Grade | None
+    ) -> bool:
+        return any(map(self._is_for_jury, _undecided(frozen, earlier))) and not _nothing_to_check(frozen, meta, files)
+
+    def _is_for_jury(self, criterion: Criterion) -> bool:
+        # Without judges it goes to its verifier, which says what to configure.
+        return criterion.verify == JUDGE and bool(self._options.judges)
+
+    async def _check(
+        self,
+        frozen: FrozenQuestion,
+        submission: Submission,
+        criteria: Sequence[Criterion],
+        on_start: Callable[[], object] = lambda: None,
+    ) -> dict[str, Verdict]:
+        if not criteria:
+            return {}
+        checks = [(criterion, frozen.question.reference_for(criterion)) for criterion in criteria]
+        async with self._verifier_turns:
+            on_start()
+            verdicts = await self._pool.check(submission, checks)
+        return {criterion.id: verdict for criterion, verdict in zip(criteria, verdicts, strict=True)}
+
+    def _submission(
+        self, frozen: FrozenQuestion, meta: SubmissionMeta, files: Mapping[str, str], duration_ms: int
+    ) -> Submission:
+        return Submission(
+            answer=meta.answer,
+            files={path: self._blobs.path(blob) for path, blob in files.items()},
+            tool_calls=meta.tool_calls,
+            num_turns=meta.num_turns,
+            usage=meta.usage,
+            duration_ms=duration_ms,
+            question_files={path: self._blobs.path(blob) for path, blob in frozen.private.items()},
+        )
 
 
-def _nothing_to_check(meta: SubmissionMeta, files: Mapping[str, str]) -> str | None:
+def _undecided(frozen: FrozenQuestion, earlier: Grade | None) -> list[Criterion]:
+    known = earlier.criteria_results if earlier else {}
+    return [one for one in frozen.question.scoring_checklist if one.id not in known or known[one.id].passed is None]
+
+
+def _copied_inputs(frozen: FrozenQuestion, files: Mapping[str, str]) -> frozenset[str]:
+    """Submitted files that have the name and the content of a declared data file."""
+    inputs = {(PurePosixPath(path).name, blob) for path, blob in frozen.data.items()}
+    return frozenset(path for path, blob in files.items() if (PurePosixPath(path).name, blob) in inputs)
+
+
+def _nothing_to_check(frozen: FrozenQuestion, meta: SubmissionMeta, files: Mapping[str, str]) -> str | None:
     if meta.timed_out:
         return "The agent ran out of time."
-    if not meta.answer.strip() and all(blob == EMPTY for blob in files.values()):
-        return "Nothing was submitted: no answer and no files."
+    if meta.answer.strip():
+        return None
+    copied = _copied_inputs(frozen, files)
+    if all(blob == EMPTY or path in copied for path, blob in files.items()):
+        return f"Nothing was submitted: no answer and no files{' but the inputs' if copied else ''}."
     return None
 
 
-def _result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
-    return CriterionResult(
-        criterion_id=criterion.id,
-        capability=criterion.capability,
-        passed=verdict.passed,
-        reason=verdict.reason,
-        criterion=criterion.criterion,
-        weight=criterion.weight,
-        expected=verdict.expected or None,
-    )
+def _with_votes(result: CriterionResult, earlier: CriterionResult | None) -> CriterionResult:
+    """Votes were paid for, so they outlast a restart without judges."""
+    return result.model_copy(update={"votes": earlier.votes, "flags": earlier.flags}) if earlier else result

@@ -20,6 +20,8 @@ class GradingQueue:
         self._store = store
         self._grader = grader
         self._waiting: asyncio.Queue[str] = asyncio.Queue()
+        # Judges take minutes, so their jobs move to a line with workers of its own.
+        self._waiting_for_jury: asyncio.Queue[str] = asyncio.Queue()
         self._finished: dict[str, asyncio.Event] = {}
         self._running_since: dict[str, float] = {}
 
@@ -27,7 +29,8 @@ class GradingQueue:
     async def working(self, workers: int) -> AsyncIterator[None]:
         for job_id in await self._store.open_jobs():
             self.add(job_id)
-        tasks = [asyncio.create_task(self._work()) for _ in range(workers)]
+        lines = [self._waiting, self._waiting_for_jury]
+        tasks = [asyncio.create_task(self._work(line)) for line in lines for _ in range(workers)]
         try:
             yield
         finally:
@@ -48,21 +51,36 @@ class GradingQueue:
                 async with asyncio.timeout(seconds):
                     await finished.wait()
 
-    async def _work(self) -> None:
+    async def _work(self, line: asyncio.Queue[str]) -> None:
         while True:
-            job_id = await self._waiting.get()
-            self._running_since[job_id] = time.time()
-            await self._record(job_id, *await self._grade(job_id))
-            del self._running_since[job_id]
-            self._finished.pop(job_id).set()
+            job_id = await line.get()
+            if outcome := await self._grade(job_id, with_jury=line is self._waiting_for_jury):
+                await self._record(job_id, *outcome)
+                self._running_since.pop(job_id, None)
+                self._finished.pop(job_id).set()
+            else:
+                self._waiting_for_jury.put_nowait(job_id)
 
-    async def _grade(self, job_id: str) -> tuple[Grade | None, str]:
+    async def _grade(self, job_id: str, *, with_jury: bool) -> tuple[Grade | None, str] | None:
+        """A grade and an error. None if the job is in the wrong line."""
+        earlier = None
         try:
             row, task = await self._store.to_grade(job_id)
-            grade = await self._grader.grade(task.frozen, row.meta, row.files, row.duration_ms, row.grade)
+            earlier = row.grade
+            if not with_jury and self._grader.calls_judges(task.frozen, row.meta, row.files, earlier):
+                return None
+            grade = await self._grader.grade(
+                task.frozen,
+                row.meta,
+                row.files,
+                row.duration_ms,
+                model_name=task.run.model_name,
+                earlier=earlier,
+                on_start=lambda: self._running_since.setdefault(job_id, time.time()),
+            )
         except Exception as error:
             log.exception("Grading job %s failed", job_id)
-            return None, f"The grader failed with {type(error).__name__}. The server's log has the details."
+            return earlier, f"The grader failed with {type(error).__name__}. The server's log has the details."
         unjudged = [result for result in grade.criteria_results.values() if result.passed is None]
         return grade, " ".join(f"{result.criterion_id}: {result.reason}" for result in unjudged)
 

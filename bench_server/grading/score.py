@@ -4,8 +4,21 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from assay_core.protocol import CriterionResult, Grade
-from assay_core.question import Question
+from assay_core.question import Criterion, Question
 from assay_core.submission import SubmissionMeta
+from bench_server.grading.verifiers.base import Verdict
+
+
+def result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
+    return CriterionResult(
+        criterion_id=criterion.id,
+        capability=criterion.capability,
+        passed=verdict.passed,
+        reason=verdict.reason,
+        criterion=criterion.criterion,
+        weight=criterion.weight,
+        expected=verdict.expected or None,
+    )
 
 
 def score(results: Sequence[CriterionResult]) -> float | None:

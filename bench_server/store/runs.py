@@ -2,11 +2,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, func
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Session, col, select
 
-from assay_core.database import Store, reads, writes
+from assay_core.database import Store, looks_up, reads, writes
 from assay_core.errors import Forbidden, NotFound
 from bench_server.frozen import FrozenQuestion
 from bench_server.store.tables import RunRow, SessionRow, TaskRow, VersionRow
@@ -79,7 +79,7 @@ class RunStore(Store):
     def add_session(self, db: Session, session: SessionRow) -> None:
         db.add(session)
 
-    @reads
+    @looks_up
     def session(self, db: Session, token_id: str, session_id: str) -> SessionRow:
         return own_session(db, token_id, session_id)
 
@@ -105,7 +105,7 @@ class RunStore(Store):
         found = db.exec(_TASKS.order_by(col(TaskRow.position)), params={"run_id": run_id})
         return [FrozenTask(*task) for task in found]
 
-    @reads
+    @looks_up
     def task(self, db: Session, token_id: str, run_id: str, question_id: str) -> FrozenTask:
         return own_task(db, token_id, run_id, question_id)
 
@@ -114,3 +114,23 @@ class RunStore(Store):
         task = own_task(db, token_id, run_id, question_id)
         task.row.started_at = task.row.started_at or time.time()
         return task
+
+    @writes
+    def open_in_session(self, db: Session, session_id: str, frozen: FrozenQuestion, owner: str) -> FrozenQuestion:
+        """Adds the question to the session's hidden run. Returns it as it was when it was first added."""
+        if not (session := db.get(SessionRow, session_id)):
+            raise NotFound(f"There is no session {session_id!r}.")
+        if task := find_task(db, session_id, frozen.question.id):
+            return task.frozen
+        if not db.get(RunRow, session_id):
+            db.add(RunRow(**session.model_dump(exclude={"baseline"}), run_id=session_id, catalog_hash=""))
+            db.flush()
+        opened = db.exec(select(func.count()).select_from(TaskRow).where(TaskRow.run_id == session_id)).one()
+        add_tasks(db, session_id, [(frozen, owner)], opened)
+        db.get_one(TaskRow, (session_id, frozen.question.id)).started_at = time.time()
+        return frozen
+
+    @reads
+    def opened_in_session(self, db: Session, token_id: str, session_id: str, question_id: str) -> bool:
+        own_session(db, token_id, session_id)
+        return db.get(TaskRow, (session_id, question_id)) is not None

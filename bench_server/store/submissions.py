@@ -1,11 +1,11 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, func, update
+from sqlalchemy import bindparam, func, insert, update
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
-from assay_core.database import Store, reads, writes
+from assay_core.database import Store, looks_up, reads, writes
 from assay_core.errors import Conflict, NotFound
 from assay_core.protocol import Grade, JobStatus
 from bench_server.store.runs import FrozenTask, find_task, own_run, own_session
@@ -26,6 +26,7 @@ _JOB = (
     .options(defer(SubmissionRow.meta))  # type: ignore[arg-type]
 )
 _OWN_JOB = _JOB.where(SubmissionRow.job_id == bindparam("job_id"), RunRow.token_id == bindparam("token_id"))
+_INSERT = insert(SubmissionRow)
 _UPDATE_JOB = update(SubmissionRow).where(col(SubmissionRow.job_id) == bindparam("job"))
 
 # A submission, its run, and the token that owns its question's bank.
@@ -37,7 +38,7 @@ def _of_task(db: Session, run_id: str, question_id: str) -> Sequence[SubmissionR
 
 
 class SubmissionStore(Store):
-    @reads
+    @looks_up
     def with_key(self, db: Session, run_id: str, question_id: str, key: str) -> SubmissionRow | None:
         return next((row for row in _of_task(db, run_id, question_id) if row.idempotency_key == key), None)
 
@@ -50,7 +51,7 @@ class SubmissionStore(Store):
         if len(earlier) >= MAX_SUBMISSIONS:
             raise Conflict(f"A run takes {MAX_SUBMISSIONS} submissions to one question. Open a new run to go on.")
         submission.number = len(earlier)
-        db.add(submission)
+        db.connection().execute(_INSERT, {name: getattr(submission, name) for name in SubmissionRow.model_fields})
         return submission
 
     @reads
@@ -61,7 +62,7 @@ class SubmissionStore(Store):
             raise NotFound(f"Run {run_id} has no attempt {attempt_id!r}.")
         return submission, run
 
-    @reads
+    @looks_up
     def job(self, db: Session, token_id: str, job_id: str) -> OwnedSubmission:
         if not (found := db.exec(_OWN_JOB, params={"job_id": job_id, "token_id": token_id}).first()):
             raise NotFound(f"There is no grading job {job_id!r}.")
@@ -72,7 +73,7 @@ class SubmissionStore(Store):
         queued = select(SubmissionRow.job_id).where(SubmissionRow.status == JobStatus.QUEUED)
         return db.exec(queued.order_by(col(SubmissionRow.created_at))).all()
 
-    @reads
+    @looks_up
     def to_grade(self, db: Session, job_id: str) -> tuple[SubmissionRow, FrozenTask]:
         submission = db.exec(_OF_JOB, params={"job_id": job_id}).one()
         task = find_task(db, submission.run_id, submission.question_id)

@@ -23,6 +23,8 @@ class TokenRow(Table, table=True):
 
     token_id: str = Field(primary_key=True)
     token_hash: str = Field(unique=True)
+    # The operator believes the agent's active time that this token reports.
+    trusted: bool = False
     created_at: float = Field(default_factory=time.time)
 
 

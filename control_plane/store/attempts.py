@@ -6,7 +6,7 @@ from sqlalchemy import Update, bindparam, func, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
-from assay_core.database import Store, reads, writes
+from assay_core.database import Store, looks_up, reads, writes
 from assay_core.errors import NotFound
 from control_plane.campaigns.states import ATTEMPT_MOVES, UNFINISHED_ATTEMPTS, AttemptStatus, sources
 from control_plane.store.tables import AttemptRow
@@ -67,7 +67,7 @@ class AttemptStore(Store):
         values |= {"campaign": campaign_id, "attempt": attempt_id, "status": target, "updated_at": time.time()}
         return db.connection().execute(_MOVES[target], values).rowcount == 1
 
-    @reads
+    @looks_up
     def get(self, db: Session, campaign_id: str, attempt_id: str) -> AttemptRow:
         attempt = db.get(AttemptRow, attempt_id)
         if not attempt or attempt.campaign_id != campaign_id:
@@ -87,6 +87,6 @@ class AttemptStore(Store):
     def page(self, db: Session, campaign_id: str, offset: int, limit: int) -> Sequence[AttemptRow]:
         return attempts_of(db, campaign_id, offset, limit)
 
-    @reads
+    @looks_up
     def revision(self, db: Session, campaign_id: str) -> int:
         return last_revision(db, campaign_id)

@@ -6,7 +6,7 @@ from uuid import uuid4
 from sqlalchemy import delete, insert, update
 from sqlmodel import Session, col, select
 
-from assay_core.database import Store, reads, writes
+from assay_core.database import Store, looks_up, reads, writes
 from assay_core.errors import Conflict, NotFound
 from assay_core.protocol import TaskEntry
 from control_plane.campaigns.models import Summary
@@ -45,7 +45,7 @@ class CampaignStore(Store):
     def delete(self, db: Session, campaign_id: str) -> None:
         db.exec(delete(CampaignRow).where(col(CampaignRow.campaign_id) == campaign_id))
 
-    @reads
+    @looks_up
     def get(self, db: Session, owner_id: str, campaign_id: str) -> CampaignRow:
         """The start of an id will do, if only one campaign has it."""
         prefix = campaign_id.strip().lower()

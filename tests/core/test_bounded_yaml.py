@@ -37,7 +37,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
     [
         (BOMB, "aliases"),
         ("a: &a [*a]", "aliases"),
-        ("[" * 100_000, "nested"),
+        ("[" * 100_000, "nest"),
         ("#" * (MAX_BYTES + 1), "MiB"),
         ("day: 2026-13-45", "month"),
         ("a: !!python/object/apply:os.getcwd []", "constructor"),

@@ -18,6 +18,7 @@ def upgrade() -> None:
         "tokens",
         sa.Column("token_id", sa.String(), nullable=False),
         sa.Column("token_hash", sa.String(), nullable=False),
+        sa.Column("trusted", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("token_id"),
         sa.UniqueConstraint("token_hash"),

@@ -1,0 +1,1 @@
+"""Models that decide `llm_binary_judge` criteria by vote."""
