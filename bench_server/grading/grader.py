@@ -64,7 +64,7 @@ class Grader:
                 one.id: _with_votes(score.result(one, verdicts[one.id]), results.get(one.id)) for one in checked
             }
             if judged := [(one, results.get(one.id)) for one in criteria if self._is_for_jury(one)]:
-                case = Case(question, submission, _copied_inputs(frozen, files), meta.truncated, model_name)
+                case = Case(question, submission, meta.truncated, model_name)
                 async with self._jury_turns:
                     on_start()
                     decisions = await self._jury.decide(case, judged)
@@ -118,6 +118,8 @@ class Grader:
             usage=meta.usage,
             duration_ms=duration_ms,
             question_files={path: self._blobs.path(blob) for path, blob in frozen.private.items()},
+            copied_inputs=frozenset(path for path, blob in files.items() if blob in frozen.data.values()),
+            checkcif_url=self._options.checkcif_url,
         )
 
 
@@ -126,8 +128,8 @@ def _undecided(frozen: FrozenQuestion, earlier: Grade | None) -> list[Criterion]
     return [one for one in frozen.question.scoring_checklist if one.id not in known or known[one.id].passed is None]
 
 
-def _copied_inputs(frozen: FrozenQuestion, files: Mapping[str, str]) -> frozenset[str]:
-    """Submitted files that have the name and the content of a declared data file."""
+def _untouched_inputs(frozen: FrozenQuestion, files: Mapping[str, str]) -> frozenset[str]:
+    """Submitted files that have the name and the content of an input. To rename one may be the task."""
     inputs = {(PurePosixPath(path).name, blob) for path, blob in frozen.data.items()}
     return frozenset(path for path, blob in files.items() if (PurePosixPath(path).name, blob) in inputs)
 
@@ -137,7 +139,7 @@ def _nothing_to_check(frozen: FrozenQuestion, meta: SubmissionMeta, files: Mappi
         return "The agent ran out of time."
     if meta.answer.strip():
         return None
-    copied = _copied_inputs(frozen, files)
+    copied = _untouched_inputs(frozen, files)
     if all(blob == EMPTY or path in copied for path, blob in files.items()):
         return f"Nothing was submitted: no answer and no files{' but the inputs' if copied else ''}."
     return None

@@ -76,14 +76,14 @@ def _describe(call: ToolCall) -> str:
     return f"{call.tool_name} {json.dumps(call.args, ensure_ascii=False)}\n{outcome}: {call.observation_excerpt}"
 
 
-def files(submission: Submission, copied_inputs: frozenset[str], hints: Sequence[str], budget: Budget) -> list[Exhibit]:
+def files(submission: Submission, hints: Sequence[str], budget: Budget) -> list[Exhibit]:
     """Files named by the first of `hints` are served first, then those named by the next, then the rest."""
     mentions = [_mentions(hint) for hint in hints]
     ranks: dict[int, list[str]] = {}
     for name in sorted(submission.files):
         rank = next((at for at, words in enumerate(mentions) if _is_named(name, hints[at], words)), len(hints))
         # An input is not the agent's work, however often the prompt names it.
-        ranks.setdefault(len(hints) + 1 if rank and name in copied_inputs else rank, []).append(name)
+        ranks.setdefault(len(hints) + 1 if rank and name in submission.copied_inputs else rank, []).append(name)
     exhibits: list[Exhibit] = []
     left = budget.files
     for _, names in sorted(ranks.items()):
@@ -91,7 +91,7 @@ def files(submission: Submission, copied_inputs: frozenset[str], hints: Sequence
         limits = shares([0 if _is_binary(path) else min(path.stat().st_size, budget.one_file) for path in paths], left)
         left -= sum(limits)
         for name, path, limit in zip(names, paths, limits, strict=True):
-            exhibits.append(_file(name, path, limit, copied=name in copied_inputs))
+            exhibits.append(_file(name, path, limit, copied=name in submission.copied_inputs))
     return exhibits
 
 

@@ -33,7 +33,6 @@ class Case:
 
     question: Question
     submission: Submission
-    copied_inputs: frozenset[str]
     # The agent was stopped before it had finished.
     truncated: bool
     model_name: str
@@ -64,7 +63,7 @@ def write_prompt(case: Case, criterion: Criterion, budget: Budget) -> Prompt:
         )
     )
     calls = evidence.tool_calls(submission.tool_calls, budget)
-    files = evidence.files(submission, case.copied_inputs, [f"{wanted.text} {reference.text}", task.text], budget)
+    files = evidence.files(submission, [f"{wanted.text} {reference.text}", task.text], budget)
 
     def fenced(*texts: str) -> str:
         return "\n".join(f"<<<DATA {boundary}>>>\n{text}\n<<<END {boundary}>>>" for text in texts if text) or "None."
