@@ -25,7 +25,33 @@ class TokenRow(Table, table=True):
     token_hash: str = Field(unique=True)
     # The operator believes the agent's active time that this token reports.
     trusted: bool = False
+    # The agent's name on the leaderboard.
+    name: str = ""
+    # An account's id, or the operator's. None for a token from `POST /token`.
+    issued_by: str | None = Field(default=None, index=True)
     created_at: float = Field(default_factory=time.time)
+    revoked_at: float | None = None
+
+
+class AccountRow(Table, table=True):
+    __tablename__ = "accounts"
+
+    account_id: str = Field(primary_key=True)
+    username: str = Field(unique=True)
+    password_hash: str
+    created_at: float = Field(default_factory=time.time)
+
+
+class SignInRow(Table, table=True):
+    """A browser's cookie, got with an account's password or with a token."""
+
+    __tablename__ = "sign_ins"
+
+    secret_hash: str = Field(primary_key=True)
+    account_id: str | None = Field(default=None, foreign_key="accounts.account_id")
+    # Not the token's id, so that the cookie stops working when the operator's token changes.
+    token_hash: str | None = None
+    expires_at: float = Field(index=True)
 
 
 class SessionRow(Table, table=True):
@@ -85,7 +111,7 @@ class SubmissionRow(Table, table=True):
     error: str = ""
     duration_ms: int
     created_at: float = Field(default_factory=time.time)
-    updated_at: float = Field(default_factory=time.time)
+    updated_at: float = Field(default_factory=time.time, index=True)
     grade: Grade | None = json_field(Grade, default=None)
     # Submitted paths, with the blob of each.
     files: dict[str, str] = json_field(dict[str, str])

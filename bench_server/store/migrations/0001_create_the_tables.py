@@ -9,6 +9,15 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "accounts",
+        sa.Column("account_id", sa.String(), nullable=False),
+        sa.Column("username", sa.String(), nullable=False),
+        sa.Column("password_hash", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id"),
+        sa.UniqueConstraint("username"),
+    )
+    op.create_table(
         "question_versions",
         sa.Column("version", sa.String(), nullable=False),
         sa.Column("frozen", sa.Text(), nullable=False),
@@ -19,10 +28,16 @@ def upgrade() -> None:
         sa.Column("token_id", sa.String(), nullable=False),
         sa.Column("token_hash", sa.String(), nullable=False),
         sa.Column("trusted", sa.Boolean(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("issued_by", sa.String(), nullable=True),
         sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("revoked_at", sa.Float(), nullable=True),
         sa.PrimaryKeyConstraint("token_id"),
         sa.UniqueConstraint("token_hash"),
     )
+    with op.batch_alter_table("tokens", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_tokens_issued_by"), ["issued_by"], unique=False)
+
     op.create_table(
         "sessions",
         sa.Column("session_id", sa.String(), nullable=False),
@@ -38,6 +53,21 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("sessions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_sessions_token_id"), ["token_id"], unique=False)
+
+    op.create_table(
+        "sign_ins",
+        sa.Column("secret_hash", sa.String(), nullable=False),
+        sa.Column("account_id", sa.String(), nullable=True),
+        sa.Column("token_hash", sa.String(), nullable=True),
+        sa.Column("expires_at", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"],
+            ["accounts.account_id"],
+        ),
+        sa.PrimaryKeyConstraint("secret_hash"),
+    )
+    with op.batch_alter_table("sign_ins", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sign_ins_expires_at"), ["expires_at"], unique=False)
 
     op.create_table(
         "runs",
@@ -87,6 +117,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("submissions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_submissions_status"), ["status"], unique=False)
+        batch_op.create_index(batch_op.f("ix_submissions_updated_at"), ["updated_at"], unique=False)
 
     op.create_table(
         "tasks",
