@@ -102,6 +102,8 @@ def test_quantity_takes_one_final_value(grade, answer, passed):
         ("298.15 K", "25 °C", "25 K"),
         ("2.5e-7 cm2/s", "2.5×10⁻¹¹ m² s⁻¹", "2.5e-7 m^2/s"),
         ("2.5e-7 cm2/s", "(2.5 ± 0.1)×10⁻⁷ cm²/s", "2.5 cm²/s"),
+        ("2.5e-7 cm2/s", r"\left( 2.5 \pm 0.1 \right) \times 10^{-7} cm^2/s", "(2.5 +/- 0.1)×10⁻⁶ cm²/s"),
+        ("4.05 Å", "(4.05 +/- 0.01) Å", "(4.5 ± 4.05) Å"),
         ("1 eV/atom", "96.485 kJ/mol", "1 eV/f.u."),
         ("148 W/(m K)", "1.48 W/(cm·K)", "148 W/m"),
         ("170 mAh/g", "170 mA h g⁻¹", "170 mAh"),

@@ -21,7 +21,7 @@ _FINAL = regex.compile(
       | (?P<statement>\\boxed\{[^\n]{0,500})""",
     regex.IGNORECASE | regex.MULTILINE | regex.VERBOSE,
 )
-_UNCERTAINTY = regex.compile(r"(?:±|\+/-) *$")
+_UNCERTAINTY = regex.compile(r"± *$")
 _ALTERNATIVE = regex.compile(r" *+(?:[-–—~/,]|to|or|and|或|到|至) *+")
 _LIMIT = regex.compile(r"(?:(?<![-=a-z])[<>]=?|[≤≥≠]|\b(?:not|than|below|above|at least|at most)) *$")
 

@@ -50,7 +50,7 @@ def _parse(unit: str) -> "pint.Unit | None":
 
 def leading_unit(text: str) -> str:
     """The unit that `text` begins with, in a form that pint reads; empty if there is none."""
-    text = regex.sub(r"^[ }~_*]*+(?:\) *[×x*·] *10\^\S+)?", "", text[:80])
+    text = regex.sub(r"^[ }~_*)]*+", "", text[:80])
     text = regex.sub(r"f\.u\.?|formula units?", "fu", regex.sub(r"[{}]", "", text).replace("~", " "))
     text = regex.sub(r"^(?:wt|at|mol)\.? ?%", "%", text).replace("℃", "°C")
     unit, complete, position = "", "", 0
