@@ -45,6 +45,10 @@ class Unreadable(Exception):
     """What was submitted is missing or cannot be read. The message becomes the reason of a failed verdict."""
 
 
+class UnusableReference(Exception):
+    """No submission could pass the criterion. The message is one line, and quotes no expected value."""
+
+
 class Verifier(BaseModel):
     """A check whose fields are its reference. Building one proves the reference usable, without any submission."""
 

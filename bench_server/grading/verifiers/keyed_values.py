@@ -1,7 +1,5 @@
 """Finds what a JSON, CSV or settings file gives for a key."""
 
-import csv
-import io
 import json
 import math
 from collections.abc import Iterator
@@ -16,9 +14,9 @@ from bench_server.grading.verifiers.base import Unreadable
 from bench_server.grading.verifiers.json_values import at_path, under_key
 from bench_server.grading.verifiers.lookup import parse_json
 from bench_server.grading.verifiers.numbers import lone_number, read_numbers
+from bench_server.grading.verifiers.tables import HEADER_SEARCH_ROWS, read_rows, with_decimal_point
 
 MAX_REPEATED_VALUES = 100_000
-_HEADER_SEARCH_ROWS = 20
 _NOT_FINITE = regex.compile(r"(?<!\w)(?:nan|inf|infinity)(?!\w)", regex.IGNORECASE)
 _REPEAT = regex.compile(r"(?<![^\s,\"])([0-9]{1,9})\*(?!10[\^*⁻])([-+.0-9][-+.0-9eEdD]{0,30}+)")
 
@@ -93,17 +91,9 @@ def _settings_entries(text: str, key: str) -> Iterator[Entry]:
 
 
 def _table_entries(text: str, key: str) -> list[Entry]:
-    head = text.split("\n", _HEADER_SEARCH_ROWS)[:_HEADER_SEARCH_ROWS]
-    # Decimal commas may outnumber the separator, but they are not on every line as it is.
-    delimiter = max("\t;,|", key=lambda candidate: sum(candidate in line for line in head))
-    try:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = [[cell.strip() for cell in row] for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise Unreadable(f"it is not a valid table ({error})") from None
-    rows = [row for row in rows if not row[0].startswith("#") or row is rows[0]]
+    rows = read_rows(text)
     cells = _labelled_cells(rows, key) or _column(rows, key)
-    return [Entry(regex.sub(r"^(-?[0-9]+),([0-9]{1,2}|[0-9]{4,}|(?<=\b0,)[0-9]{3})\b", r"\1.\2", c)) for c in cells]
+    return [Entry(with_decimal_point(cell)) for cell in cells]
 
 
 def _labelled_cells(rows: list[list[str]], key: str) -> list[str]:
@@ -117,7 +107,7 @@ def _labelled_cells(rows: list[list[str]], key: str) -> list[str]:
 def _column(rows: list[list[str]], key: str) -> list[str]:
     """The column named `key`, else the only one with `key` among its words, as in `predicted_hardness_HV`."""
     wanted = _words(key)
-    head = takewhile(lambda row: all(lone_number(cell) is None for cell in row), rows[:_HEADER_SEARCH_ROWS])
+    head = takewhile(lambda row: all(lone_number(cell) is None for cell in row), rows[:HEADER_SEARCH_ROWS])
     naming = [index for index, row in enumerate(head) if any(wanted in _words(cell) for cell in row)]
     if not naming:
         return []

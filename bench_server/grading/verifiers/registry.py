@@ -3,8 +3,21 @@
 from pydantic import ValidationError
 
 from assay_core.question import Criterion, Reference
-from bench_server.grading.verifiers import answer, artifacts, judged, keyed_checks, kpoints, quantity, text_files
+from bench_server.grading.verifiers import (
+    answer,
+    artifacts,
+    batches,
+    budgets,
+    judged,
+    keyed_checks,
+    kpoints,
+    quantity,
+    text_files,
+    trajectory,
+)
+from bench_server.grading.verifiers.base import UnusableReference as UnusableReference
 from bench_server.grading.verifiers.base import Verifier
+from bench_server.grading.verifiers.computed import Computed, queries_in
 from bench_server.grading.verifiers.structures import checks as structures
 
 VERIFIERS: dict[str, type[Verifier]] = {
@@ -20,6 +33,19 @@ VERIFIERS: dict[str, type[Verifier]] = {
     "text_file_numeric_range": keyed_checks.TextFileNumericRange,
     "text_file_kpt_path": kpoints.TextFileKptPath,
     "answer_json_numeric": keyed_checks.AnswerJsonNumeric,
+    "tool_called": trajectory.ToolCalled,
+    "tool_args_match": trajectory.ToolArgsMatch,
+    "tool_observation_field": trajectory.ToolObservationField,
+    "event_type_called": trajectory.EventTypeCalled,
+    "source_type_used": trajectory.SourceTypeUsed,
+    "call_count_range": trajectory.CallCountRange,
+    "no_retries": trajectory.NoRetries,
+    "batch_single_variable_sweep": batches.SingleVariableSweep,
+    "batch_tool_args_constant": batches.ToolArgsConstant,
+    "batch_consistent_calls": batches.ConsistentCalls,
+    "token_budget": budgets.TokenBudget,
+    "turn_budget": budgets.TurnBudget,
+    "duration_budget": budgets.DurationBudget,
     "struct_file_count": artifacts.FileCount,
     "struct_file_atom_count": structures.AtomCount,
     "struct_file_formula": structures.ReducedFormula,
@@ -40,18 +66,17 @@ VERIFIERS: dict[str, type[Verifier]] = {
 }
 
 
-class UnusableReference(Exception):
-    """No submission could pass the criterion. The message is one line, and quotes no expected value."""
-
-
 def build_verifier(criterion: Criterion, reference: Reference | None) -> Verifier:
     verifier = VERIFIERS.get(criterion.verify)
     if verifier is None:
         raise UnusableReference(f"there is no verifier named {criterion.verify!r}")
     if reference is None and not criterion.params and verifier.needs_reference:
         raise UnusableReference(f"{criterion.verify} needs a reference whose key is {criterion.id!r}")
+    reference = reference or Reference(key=criterion.id)
     try:
-        return verifier.from_reference(_with_params(reference or Reference(key=criterion.id), criterion, verifier))
+        if verifier is not judged.NoJudge and (queries := queries_in([reference.value, criterion.params])):
+            return Computed(criterion=criterion, reference=reference, queries=queries, build=build_verifier)
+        return verifier.from_reference(_with_params(reference, criterion, verifier))
     except ValueError as error:
         raise UnusableReference(f"the reference of {criterion.verify} is unusable: {_one_line(error)}") from None
 
