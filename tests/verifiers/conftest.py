@@ -1,9 +1,11 @@
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from assay_core.question import Criterion, Reference
+from assay_core.submission import SubmissionMeta
 from bench_server.grading.verifiers.base import Submission
 from bench_server.grading.verifiers.registry import build_verifier
 
@@ -39,3 +41,31 @@ def grade(submit):
         return build_verifier(criterion, Reference(key="c", value=value, **beside)).check(submit(answer, files))
 
     return grade
+
+
+@pytest.fixture(scope="session")
+def grade_route():
+    """Grades what a client reports of its work, given as on the wire."""
+
+    def grade_route(verify, value, calls=(), duration_ms=0, meta=None, **beside):
+        sent = SubmissionMeta.model_validate({"tool_calls": calls} | (meta or {}))
+        submission = Submission(
+            tool_calls=sent.tool_calls, num_turns=sent.num_turns, usage=sent.usage, duration_ms=duration_ms
+        )
+        criterion = Criterion(id="c", criterion="", verify=verify)
+        return build_verifier(criterion, Reference(key="c", value=value, **beside)).check(submission)
+
+    return grade_route
+
+
+@pytest.fixture(scope="session")
+def grade_with(submit):
+    """Grades with those files of the question's folder that the verifier asks for."""
+
+    def grade_with(folder, verify, value, answer="", files=None, **beside):
+        criterion = Criterion(id="c", criterion="", verify=verify)
+        verifier = build_verifier(criterion, Reference(key="c", value=value, **beside))
+        private = submit(files={name: folder[name] for name in verifier.question_files()}).files
+        return verifier.check(replace(submit(answer, files), question_files=private))
+
+    return grade_with

@@ -5,6 +5,7 @@ The protocol carries neither, so they are inferred from a tool's name, or from t
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 import regex
@@ -53,7 +54,7 @@ _PYTHON_NAMES: dict[EventType, str] = {
     "structure_construction": r"ase\.build|ase\.spacegroup|SlabGenerator|make_supercell|from_spacegroup"
     r"|(?:Structure|Molecule|Atoms)(?=\()",
     "calculation_execution": r"get_potential_energy|get_forces|get_stress|ase\.optimize|ase\.md|pyscf|lammps(?=\()",
-    "validation": r"StructureMatcher|SpacegroupAnalyzer|is_valid",
+    "validation": r"StructureMatcher|SpacegroupAnalyzer|is_valid|pytest",
     "data_analysis": r"pandas|scipy|sklearn|matplotlib|statistics|polyfit|lstsq|PhaseDiagram|EquationOfState",
 }
 _LIBRARY_IMPORT = (
@@ -69,6 +70,7 @@ _MAX_SCRIPT_DEPTH = 3
 class Event:
     types: set[EventType] = field(default_factory=set)
     sources: set[Source] = field(default_factory=set)
+    scripts_read: set[tuple[str, ...]] = field(default_factory=set)
 
 
 def events(calls: Sequence[ToolCall]) -> Iterator[Event]:
@@ -84,7 +86,8 @@ def events(calls: Sequence[ToolCall]) -> Iterator[Event]:
 
 def _event(call: ToolCall, written: dict[str, str]) -> Event:
     event = Event()
-    name = " ".join(regex.findall(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])", call.tool_name[:200].split("__")[-1])).lower()
+    # `mcp__server__tool` names the server first.
+    full_name, name = _words(call.tool_name), _words(call.tool_name.rpartition("__")[2])
     if regex.match(r"mcp[_.:-]", call.tool_name):
         event.sources.add("mcp_tool")
     if regex.fullmatch(_SHELL_TOOL, name):
@@ -97,8 +100,8 @@ def _event(call: ToolCall, written: dict[str, str]) -> Event:
             event.types.add("file_editing")
             _note_edit(call, written)
     else:
-        event.types |= {kind for kind, words in _NAMED.items() if _mentions(name, words)}
-        if _mentions(name, "sql|database|db"):
+        event.types |= {kind for kind, words in _NAMED.items() if _mentions(full_name, words)}
+        if _mentions(full_name, "sql|database|db"):
             event.sources.add("database")
     return event
 
@@ -124,14 +127,16 @@ def _read_shell(script: str, event: Event, written: dict[str, str], depth: int =
             event.sources.add("database")
         if program in ("curl", "wget") and _mentions(" ".join(arguments), _STRUCTURE_SITES):
             event.types.add("structure_retrieval")
-        inline = arguments[arguments.index("-c") + 1 :][:1] if "-c" in arguments else []
+        inline = [argument for option, argument in pairwise(arguments) if option in ("-c", "-m")]
         scripts = [written[name] for name in map(_base_name, words) if name in written]
+        code = (*inline, *stdin, *scripts[:1])
         if regex.fullmatch(r"python[0-9.]*|.*\.py", program):
-            _read_python("\n".join([*inline, *stdin, *scripts[:1]]), event)
+            _read_python("\n".join(code), event)
         elif regex.fullmatch(r"(?:ba|z)?sh|source|.*\.sh", program):
             event.types.add("script_execution")
-            if depth < _MAX_SCRIPT_DEPTH:
-                _read_shell("\n".join([*inline, *stdin, *scripts[:1]]), event, written, depth + 1)
+            if depth < _MAX_SCRIPT_DEPTH and code not in event.scripts_read:
+                event.scripts_read.add(code)
+                _read_shell("\n".join(code), event, written, depth + 1)
         elif program in ("Rscript", "julia", "perl", "node"):
             event.types.add("script_execution")
 
@@ -150,6 +155,10 @@ def _read_python(code: str, event: Event) -> None:
 
 def _argument(call: ToolCall, *names: str) -> str:
     return next((as_text(call.args[name]) for name in names if name in call.args), "")
+
+
+def _words(name: str) -> str:
+    return " ".join(regex.findall(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])", name[:200])).lower()
 
 
 def _base_name(path: str) -> str:

@@ -30,9 +30,9 @@ class Command(NamedTuple):
 
 
 def commands(script: str) -> Iterator[Command]:
-    line, heredocs, position, redirected = [Command([], [], [])], [], 0, False
+    found, heredocs, position, redirected = [Command([], [], [])], [], 0, False
     while token := _TOKEN.search(script, position):
-        position, command = token.end(), line[-1]
+        position, command = token.end(), found[-1]
         if token["word"]:
             word = token["word"].strip("\"'")
             if redirected:
@@ -42,11 +42,12 @@ def commands(script: str) -> Iterator[Command]:
         elif token["heredoc"]:
             heredocs.append((token["heredoc"], command))
         elif token["end"]:
-            line.append(Command([], [], []))
+            # What is piped on counts as input of the next command too.
+            found.append(Command([], [], command.stdin if token["end"] == "|" else []))
         redirected = bool(token["redirect"])
         while token["end"] == "\n" and heredocs:
             marker, reader = heredocs.pop(0)
             end = regex.compile(rf"(?m)^\t*+{marker}$").search(script, position)
             reader.stdin.append(script[position : end.start() if end else None])
             position = end.end() if end else len(script)
-    return (command for command in line if command.words)
+    return (command for command in found if command.words)

@@ -81,7 +81,7 @@ def _select(database: sqlite3.Connection, query: str, doubtful: Mapping[str, str
             refusals.append("the query may only read, with one SELECT")
         elif action == sqlite3.SQLITE_FUNCTION and name in ("random", "randomblob"):
             refusals.append("an expected value cannot be random")
-        elif action == sqlite3.SQLITE_READ and name in doubtful:
+        elif action == sqlite3.SQLITE_READ and name and name in doubtful:
             refusals.append(doubtful[name])
         return sqlite3.SQLITE_DENY if refusals else sqlite3.SQLITE_OK
 
