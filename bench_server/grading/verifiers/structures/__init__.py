@@ -1,1 +1,5 @@
-"""Verifiers of structure files. Only `checks.py` and `elements.py` are light enough for the server to import."""
+"""Verifiers of structure files.
+
+`cif`, `reading`, `geometry`, `matching` and `molecules` import pymatgen or scipy, so verifiers import them only
+when they check a submission.
+"""

@@ -249,7 +249,7 @@ class IntegerStoichiometry(EveryStructure):
 
 class ReplicasDistinct(Parsable):
     def check(self, submission: Submission) -> Verdict:
-        from bench_server.grading.verifiers.structures.geometry import same_arrangement
+        from bench_server.grading.verifiers.structures.matching import same_arrangement
 
         if not (readable := super().check(submission)).passed:
             return readable

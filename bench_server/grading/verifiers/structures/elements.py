@@ -32,9 +32,12 @@ def _element(label: str) -> str:
     return symbol
 
 
+def is_formula(text: str) -> bool:
+    return len(text) <= 200 and bool(_FORMULA.fullmatch(text)) and {*regex.findall("[A-Z][a-z]?", text)} <= {*SYMBOLS}
+
+
 def _formula(text: str) -> str:
-    formula = text.translate(_SUBSCRIPTS)
-    if len(formula) > 200 or not _FORMULA.fullmatch(formula) or set(regex.findall("[A-Z][a-z]?", formula)) - {*SYMBOLS}:
+    if not is_formula(formula := text.translate(_SUBSCRIPTS)):
         raise ValueError("not a chemical formula of known elements")
     return formula
 

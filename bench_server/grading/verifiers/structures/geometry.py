@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -42,13 +41,16 @@ def shares(atoms: Atoms, element: str | None = None) -> Floats:
     return np.array([sum(n for kind, n in site.species.items() if element in (None, kind.symbol)) for site in atoms])
 
 
-def _with_images(atoms: Atoms, reach: float) -> tuple[Floats, Indices]:
-    """The sites, then their images within `reach` of the cell; and the site that each point stands for."""
-    owners = np.arange(len(atoms))
+def _points(atoms: Atoms, reach: float) -> tuple[Floats, Indices]:
     if not isinstance(atoms, Structure):
-        return atoms.cart_coords, owners
-    lattice = atoms.lattice
-    points = np.where(lattice.pbc, atoms.frac_coords % 1, atoms.frac_coords)
+        return atoms.cart_coords, np.arange(len(atoms))
+    return with_images(atoms.lattice, atoms.frac_coords, reach)
+
+
+def with_images(lattice: Lattice, fractions: Floats, reach: float) -> tuple[Floats, Indices]:
+    """The sites, then their images within `reach` of the cell; and the site that each point stands for."""
+    owners = np.arange(len(fractions))
+    points = np.where(lattice.pbc, fractions % 1, fractions)
     margins = (reach + EPSILON) * np.linalg.norm(lattice.inv_matrix, axis=0)
     for axis in np.flatnonzero(lattice.pbc):
         steps = math.ceil(margins[axis])
@@ -63,7 +65,7 @@ def _with_images(atoms: Atoms, reach: float) -> tuple[Floats, Indices]:
 
 def neighbours(atoms: Atoms, reach: float, centres: Floats, others: Floats) -> Neighbours:
     """Pairs no further apart than `reach`, from sites with a share in `centres` to sites with one in `others`."""
-    points, owners = _with_images(atoms, reach)
+    points, owners = _points(atoms, reach)
     sources, targets = np.flatnonzero(centres), np.flatnonzero(others[owners])
     source_tree, target_tree = KDTree(points[sources]), KDTree(points[targets])
     if source_tree.count_neighbors(target_tree, reach) > MAX_PAIRS:
@@ -115,7 +117,7 @@ def mean_angle(atoms: Atoms, triplet: tuple[str, str, str], cutoff: float) -> fl
 
 def shortest_distance(atoms: Atoms, reach: float) -> float:
     """Infinite if no pair is within `reach`."""
-    points, _ = _with_images(atoms, reach)
+    points, _ = _points(atoms, reach)
     return float(KDTree(points).query(points[: len(atoms)], k=2, distance_upper_bound=reach)[0][:, 1].min())
 
 
@@ -160,23 +162,3 @@ def space_group(atoms: Atoms, symprec: float, angle_tolerance: float) -> int:
             return int(SpacegroupAnalyzer(atoms, symprec, angle_tolerance).get_space_group_number())
     except (ValueError, SpglibError) as error:
         raise Unreadable("its symmetry cannot be determined; its atoms may overlap") from error
-
-
-def same_arrangement(one: Atoms, other: Atoms) -> bool:
-    """Whether the two differ by no more than the order of atoms, a shift, a rotation or rounding."""
-    if one.composition != other.composition or len(one) != len(other) or type(one) is not type(other):
-        return False
-    if not isinstance(one, Structure):
-        return np.allclose(_pair_distances(one), _pair_distances(other), rtol=0, atol=0.01)
-    in_place = one.lattice == other.lattice and np.allclose(one.cart_coords, other.cart_coords, rtol=0, atol=1e-4)
-    if in_place and one.species_and_occu == other.species_and_occu:
-        return True
-    from pymatgen.core.structure_matcher import StructureMatcher
-
-    matcher = StructureMatcher(ltol=0.01, stol=0.03, angle_tol=0.5, primitive_cell=False, scale=False)
-    return bool(matcher.fit(one, other))
-
-
-def _pair_distances(atoms: Atoms) -> Floats:
-    groups = [atoms.cart_coords[shares(atoms, symbol) > 0] for symbol in sorted(atoms.composition.as_dict())]
-    return np.concatenate([np.sort(cdist(*pair).ravel()) for pair in combinations_with_replacement(groups, 2)])

@@ -27,7 +27,10 @@ Atoms: TypeAlias = Structure | Molecule
 @lru_cache(maxsize=8)
 def read_structure(name: str, path: Path) -> Atoms:
     """Cached, since a stored path is a hash of its content: callers must not change what they get."""
-    text = read_text(path)
+    return parse_structure(name, read_text(path))
+
+
+def parse_structure(name: str, text: str) -> Atoms:
     kind = _format(name, text)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -59,7 +62,8 @@ def _xyz_frame(comment: str, rows: list[list[str]]) -> Atoms:
     settings = {key.lower(): value for key, value in pairs}
     layout = settings.get("properties", "species:S:1:pos:R:3").lower().split(":")
     columns = dict(zip(layout[::3], np.cumsum([0, *map(int, layout[2::3])]).tolist(), strict=False))
-    labels = [row[columns["species" if "species" in columns else "z"]] for row in rows]
+    # As in ASE, which defines the format in practice, atomic numbers win over symbols that contradict them.
+    labels = [row[columns["z" if "z" in columns else "species"]] for row in rows]
     species = [SYMBOLS[int(label) - 1] if label.isdigit() and int(label) else _element(label) for label in labels]
     coords = [[float(row[columns["pos"] + axis].lower().replace("d", "e")) for axis in range(3)] for row in rows]
     periodic = tuple(flag[0] in "tT1" for flag in regex.findall(r"\w+", settings.get("pbc", "T T T")))
