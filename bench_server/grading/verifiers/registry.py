@@ -18,6 +18,7 @@ from bench_server.grading.verifiers import (
 from bench_server.grading.verifiers.base import UnusableReference as UnusableReference
 from bench_server.grading.verifiers.base import Verifier
 from bench_server.grading.verifiers.computed import Computed, queries_in
+from bench_server.grading.verifiers.structures import atomworld, checkcif, disorder, molcrys
 from bench_server.grading.verifiers.structures import checks as structures
 
 VERIFIERS: dict[str, type[Verifier]] = {
@@ -63,6 +64,11 @@ VERIFIERS: dict[str, type[Verifier]] = {
     "struct_file_all_occupancy_one": structures.AllOccupancyOne,
     "struct_file_integer_stoichiometry": structures.IntegerStoichiometry,
     "struct_file_replicas_distinct": structures.ReplicasDistinct,
+    "sc005_disorder_formulas": disorder.DisorderFormulas,
+    "atomworld_active_task": atomworld.ActiveTask,
+    "molcrys_slab_molecular_integrity": molcrys.SlabIntegrity,
+    "molcrys_local_env": molcrys.LocalEnvironment,
+    "checkcif_no_a_alerts": checkcif.NoAAlerts,
 }
 
 
