@@ -8,24 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-FCC = [(0, 0, 0), (0, 0.5, 0.5), (0.5, 0, 0.5), (0.5, 0.5, 0)]
-
-
-def poscar(vectors, **positions):
-    rows = [["title"], [1], *vectors, positions, map(len, positions.values()), ["Direct"]]
-    return "\n".join(" ".join(map(str, row)) for row in itertools.chain(rows, *positions.values())) + "\n"
-
-
-def cif(sites, cell=(4, 4, 4, 90, 90, 90), group="P 1"):
-    keys = ["length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma"]
-    lines = ["data_test", *(f"_cell_{key} {value}" for key, value in zip(keys, cell, strict=True))]
-    lines += [f"_symmetry_space_group_name_H-M '{group}'", "loop_", "_atom_site_label"]
-    lines += [f"_atom_site_{key}" for key in ("type_symbol", "fract_x", "fract_y", "fract_z", "occupancy")]
-    return "\n".join(lines + [f"s{index} {site}" for index, site in enumerate(sites)]) + "\n"
-
-
-def box(a, c=None):
-    return [(a, 0, 0), (0, a, 0), (0, 0, c or a)]
+from tests.support.structures import FCC, box, cif, poscar
 
 
 def silicon(shift=0.0):
