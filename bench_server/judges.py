@@ -33,14 +33,16 @@ def configured_judges(flags: Sequence[str], environment: Mapping[str, str]) -> l
     """From the values of `--llm-judge`, else from the environment. Empty when neither names a judge."""
     variables = {name: value.strip() for name, value in environment.items() if value.strip()}
     names = _names(flags)
-    if not names and PANEL in variables:
-        seats = [(entry.model, _complete(entry, variables)) for entry in _entries(variables[PANEL])]
+    if not names and (entries := _entries(variables.get(PANEL, "[]"))):
+        seats = [(entry.model, _complete(entry, variables)) for entry in entries]
+        remedy = "give the judge an api_key, or the base_url of a server that needs none"
     else:
         names = names or _names([variables.get("MAT_BENCH_LLM_JUDGE") or variables.get("MAT_BENCH_LLM_MODEL", "")])
         one_provider = len({_provider(name) or "openai" for name in names}) == 1
         seats = [(name, _named(name, variables, one_provider=one_provider)) for name in names]
+        remedy = f"for a server of your own set {BASE_URL} and, if it needs a key, {API_KEY}"
     for name, endpoint in seats:
-        _check(name, endpoint)
+        _check(name, endpoint, remedy)
     return [Judge(name=name, endpoint=endpoint, tuning=_tuning(variables)) for name, endpoint in seats]
 
 
@@ -68,13 +70,13 @@ def _entries(text: str) -> list[_Entry]:
 
 
 def _named(name: str, variables: Mapping[str, str], *, one_provider: bool) -> ModelEndpoint:
-    key = variables.get(API_KEY)
+    # One key cannot belong to two providers, and must not be shown to the wrong one.
+    key = variables.get(API_KEY) if one_provider or BASE_URL in variables else None
     if BASE_URL in variables or not _provider(name):
         # As in `mat-bench`: gateways take names such as `anthropic/NAME` whole.
         endpoint = ModelEndpoint(model=f"openai/{name}", base_url=variables.get(BASE_URL), api_key=key)
     else:
-        # One key cannot belong to two providers, and must not be shown to the wrong one.
-        endpoint = ModelEndpoint(model=name, api_key=key if one_provider else None)
+        endpoint = ModelEndpoint(model=name, api_key=key)
     return _complete(endpoint, variables)
 
 
@@ -89,17 +91,15 @@ def _complete(endpoint: ModelEndpoint, variables: Mapping[str, str]) -> ModelEnd
     )
 
 
-def _check(name: str, endpoint: ModelEndpoint) -> None:
+def _check(name: str, endpoint: ModelEndpoint, remedy: str) -> None:
     if endpoint.base_url:
         try:
             HttpUrl(endpoint.base_url)
         except ValidationError:
             raise InvalidInput(f"The base URL of judge {name} is no URL. Write it as https://HOST/PATH.") from None
     elif not endpoint.api_key:
-        raise InvalidInput(
-            f"Judge {name} has no API key. Set {PROVIDERS[endpoint.provider].key_variables[0]}, "
-            f"or for a server of your own set {BASE_URL} and, if it needs a key, {API_KEY}."
-        )
+        variable = PROVIDERS[endpoint.provider].key_variables[0]
+        raise InvalidInput(f"Judge {name} has no API key. Set {variable}, or {remedy}.")
 
 
 def _tuning(variables: Mapping[str, str]) -> Tuning:

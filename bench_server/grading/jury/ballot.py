@@ -9,7 +9,7 @@ from assay_core.models.text import clean_text
 from assay_core.question import Criterion
 from assay_core.submission import Usage
 from bench_server.grading.jury.calls import call_judge
-from bench_server.grading.jury.evidence import SMALL, clip
+from bench_server.grading.jury.evidence import SMALL
 from bench_server.grading.jury.prompt import Case, Prompt, write_prompt
 from bench_server.grading.jury.reply import UnreadableReply, read_ruling
 from bench_server.judges import Judge
@@ -56,7 +56,10 @@ async def cast(judge: Judge, case: Case, criterion: Criterion, prompt: Prompt) -
             if fault.kind is not FaultKind.CONTEXT_FULL or ballot.prompt is not prompt:
                 break
             ballot.prompt = await asyncio.to_thread(write_prompt, case, criterion, SMALL)
-    ballot.reason = clip(clean_text(ballot.reason, judge.endpoint.api_key), MAX_REASON_LENGTH).text
+        except Exception as error:  # noqa: BLE001 - whatever a judge's server sends costs one vote
+            ballot.cause, ballot.reason = f"sent something that caused {type(error).__name__}", str(error)
+            break
+    ballot.reason = clean_text(ballot.reason, judge.endpoint.api_key)[:MAX_REASON_LENGTH]
     if ballot.passed is None:
         log.warning("Judge %s %s on %s/%s: %r", judge.name, ballot.cause, case.question.id, criterion.id, ballot.reason)
     return ballot

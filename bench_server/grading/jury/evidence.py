@@ -14,6 +14,8 @@ MAX_NAME_LENGTH = 200
 # Git's test for a binary file is a NUL among this many first bytes.
 _SNIFFED_BYTES = 8000
 _FILE_NAME = re.compile(r"[\w*.+-]+", re.ASCII)
+# Extensions that as bare words mostly mean something else.
+_PLAIN_WORDS = {"in", "out", "md"}
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,18 @@ class Exhibit:
     cut: bool = False
 
 
-def clip(text: str, limit: int) -> Exhibit:
+def clip(text: str, limit: int, boundary: str) -> Exhibit:
     if len(text) <= limit:
         return Exhibit(text)
     head = limit // 2
-    return Exhibit(text[:head] + _gap(len(text) - limit, "characters") + text[len(text) - limit + head :], cut=True)
+    gap = _gap(len(text) - limit, "characters", boundary)
+    return Exhibit(text[:head] + gap + text[len(text) - limit + head :], cut=True)
 
 
-def _gap(count: int, unit: str) -> str:
+def _gap(count: int, unit: str, boundary: str) -> str:
+    # With the boundary, or an agent could blame the grader for what it left out itself.
     # No ellipsis: some criteria fail a file for holding one.
-    return f"\n[the grader left out {count} {unit} here]\n"
+    return f"\n<<<GAP {boundary}: {count} {unit} left out>>>\n"
 
 
 def shares(sizes: Sequence[int], total: int) -> list[int]:
@@ -59,15 +63,16 @@ def shares(sizes: Sequence[int], total: int) -> list[int]:
     return given
 
 
-def tool_calls(calls: Sequence[ToolCall], budget: Budget) -> Exhibit:
+def tool_calls(calls: Sequence[ToolCall], budget: Budget, boundary: str) -> Exhibit:
     numbered = list(enumerate(calls, 1))
     half = MAX_TOOL_CALLS // 2
     shown = numbered if len(calls) <= MAX_TOOL_CALLS else numbered[:half] + numbered[-half:]
     texts = [_describe(call) for _, call in shown]
-    parts = list(map(clip, texts, shares(list(map(len, texts)), budget.tool_calls)))
+    limits = shares(list(map(len, texts)), budget.tool_calls)
+    parts = [clip(text, limit, boundary) for text, limit in zip(texts, limits, strict=True)]
     lines = [f"{number}. {part.text}" for (number, _), part in zip(shown, parts, strict=True)]
     if omitted := len(calls) - len(shown):
-        lines.insert(half, _gap(omitted, "calls"))
+        lines.insert(half, _gap(omitted, "calls", boundary))
     return Exhibit("\n".join(lines), cut=bool(omitted) or any(part.cut for part in parts))
 
 
@@ -76,14 +81,15 @@ def _describe(call: ToolCall) -> str:
     return f"{call.tool_name} {json.dumps(call.args, ensure_ascii=False)}\n{outcome}: {call.observation_excerpt}"
 
 
-def files(submission: Submission, hints: Sequence[str], budget: Budget) -> list[Exhibit]:
+def files(submission: Submission, hints: Sequence[str], budget: Budget, boundary: str) -> list[Exhibit]:
     """Files named by the first of `hints` are served first, then those named by the next, then the rest."""
     mentions = [_mentions(hint) for hint in hints]
     ranks: dict[int, list[str]] = {}
     for name in sorted(submission.files):
-        rank = next((at for at, words in enumerate(mentions) if _is_named(name, hints[at], words)), len(hints))
+        claims = [claim for at, words in enumerate(mentions) for claim in _claims(name, hints[at], words)]
+        rank = [*claims, True].index(True)
         # An input is not the agent's work, however often the prompt names it.
-        ranks.setdefault(len(hints) + 1 if rank and name in submission.copied_inputs else rank, []).append(name)
+        ranks.setdefault(len(claims) + 1 if rank and name in submission.copied_inputs else rank, []).append(name)
     exhibits: list[Exhibit] = []
     left = budget.files
     for _, names in sorted(ranks.items()):
@@ -91,7 +97,7 @@ def files(submission: Submission, hints: Sequence[str], budget: Budget) -> list[
         limits = shares([0 if _is_binary(path) else min(path.stat().st_size, budget.one_file) for path in paths], left)
         left -= sum(limits)
         for name, path, limit in zip(names, paths, limits, strict=True):
-            exhibits.append(_file(name, path, limit, copied=name in submission.copied_inputs))
+            exhibits.append(_file(name, path, limit, boundary, copied=name in submission.copied_inputs))
     return exhibits
 
 
@@ -100,12 +106,12 @@ def _mentions(hint: str) -> set[str]:
     return words | {word.strip("*") for word in words}
 
 
-def _is_named(name: str, hint: str, words: set[str]) -> bool:
+def _claims(name: str, hint: str, words: set[str]) -> tuple[bool, bool]:
+    """Whether the hint names this very file, and whether it names files of its kind."""
     path = PurePosixPath(name.lower())
-    if not _FILE_NAME.fullmatch(path.name):
-        return path.name in hint.lower()
+    named = path.name in (words if _FILE_NAME.fullmatch(path.name) else hint.lower())
     # "The CIF file" and `*.cif` both mean every file of that kind.
-    return bool({path.name, path.suffix, path.suffix[1:]} - {""} & words)
+    return named, bool({path.suffix, path.suffix[1:]} - {"", *_PLAIN_WORDS} & words)
 
 
 def _is_binary(path: Path) -> bool:
@@ -113,17 +119,17 @@ def _is_binary(path: Path) -> bool:
         return b"\0" in file.read(_SNIFFED_BYTES)
 
 
-def _file(name: str, path: Path, limit: int, *, copied: bool) -> Exhibit:
+def _file(name: str, path: Path, limit: int, boundary: str, *, copied: bool) -> Exhibit:
     size = path.stat().st_size
     origin = ", an unchanged copy of an input file" if copied else ""
-    heading = f"File {json.dumps(clip(name, MAX_NAME_LENGTH).text, ensure_ascii=False)}, {size} bytes{origin}"
+    heading = f"File {json.dumps(name[-MAX_NAME_LENGTH:], ensure_ascii=False)}, {size} bytes{origin}"
     if _is_binary(path):
         return Exhibit(f"{heading}, binary, not shown")
     with path.open("rb") as file:
         if size <= limit:
             content = file.read()
         else:
-            content = file.read(limit // 2) + _gap(size - limit, "bytes").encode()
+            content = file.read(limit // 2) + _gap(size - limit, "bytes", boundary).encode()
             file.seek(size - limit + limit // 2)
             content += file.read()
     return Exhibit(f"{heading}:\n{content.decode('utf-8-sig', errors='replace')}", cut=size > limit)

@@ -1,6 +1,7 @@
 """Puts criteria to all the judges, and counts their votes."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,10 @@ from bench_server.judges import Judge
 if TYPE_CHECKING:
     from bench_server.grading.jury.ballot import Ballot
 
+log = logging.getLogger(__name__)
+
 Flag = Literal["tie", "self_judged", "answer_cut", "evidence_cut"]
+_SNAPSHOT = re.compile(r"([-@](latest|\d{4}-?\d\d-?\d\d))?(-v\d+:\d+)?\Z")
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,16 @@ class Jury:
 
     async def decide(self, case: Case, criteria: Sequence[tuple[Criterion, CriterionResult | None]]) -> list[Decision]:
         """Each criterion comes with its earlier result, if any. A judge who voted then is not asked again."""
-        async with self._loading:
-            if not self._loaded:
-                await asyncio.to_thread(self._load)
         turns = asyncio.Semaphore(self._criteria_at_once)
 
         async def in_turn(criterion: Criterion, earlier: CriterionResult | None) -> Decision:
             async with turns:
-                return await self._decide(case, criterion, earlier)
+                try:
+                    return await self._decide(case, criterion, earlier)
+                except Exception as error:
+                    log.exception("The jury failed on %s/%s", case.question.id, criterion.id)
+                    reason = f"The jury failed with {type(error).__name__}. The server's log has the details."
+                    return Decision(earlier or score.result(criterion, Verdict(None, reason)), [])
 
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(in_turn(*pair)) for pair in criteria]
@@ -59,6 +65,9 @@ class Jury:
         self._loaded = True
 
     async def _decide(self, case: Case, criterion: Criterion, earlier: CriterionResult | None) -> Decision:
+        async with self._loading:
+            if not self._loaded:
+                await asyncio.to_thread(self._load)
         from bench_server.grading.jury.ballot import cast
 
         prompt = await asyncio.to_thread(write_prompt, case, criterion, FULL)
@@ -95,6 +104,7 @@ class Jury:
 
 
 def same_model(one: str, other: str) -> bool:
-    """Whatever stands before the name, as in `openrouter/openai/NAME`, `openai:NAME` or `us.anthropic.NAME`."""
-    shorter, longer = sorted((name.strip().lower().rpartition("/")[2] for name in (one, other)), key=len)
+    """Whatever stands before the name (`openrouter/openai/`, `openai:`, `us.anthropic.`), and whichever snapshot."""
+    names = (_SNAPSHOT.sub("", name.strip().lower().rpartition("/")[2]) for name in (one, other))
+    shorter, longer = sorted(names, key=len)
     return bool(shorter and re.search(rf"(\A|[:.\s]){re.escape(shorter)}\Z", longer))

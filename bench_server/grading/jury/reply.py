@@ -16,6 +16,8 @@ _VERDICT_FIELD = re.compile(rf"""["']({"|".join(_VERDICT_KEYS)})["']\s*:""", re.
 _OBJECT_START = re.compile(r'\{\s*"')
 # Some servers leave a reasoning model's drafts in the reply.
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+# Judges write LaTeX such as \AA into their reasons without escaping it.
+_BACKSLASH = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 
 
 class UnreadableReply(Exception):
@@ -34,15 +36,20 @@ class _Object:
     # Pairs, since a key may be given twice.
     fields: list[tuple[str, Any]]
 
-    def values(self, *keys: str) -> list[Any]:
-        return [value for key, value in self.fields if key.lower() in keys]
+    def pairs(self, *keys: str) -> list[tuple[str, str]]:
+        """Nested values count as blank."""
+        found = [(key, value) for key, value in self.fields if key.lower() in keys]
+        return [(key, "" if isinstance(value, list) else str(value)) for key, value in found]
+
+    def values(self, *keys: str) -> list[str]:
+        return [value for _, value in self.pairs(*keys)]
 
 
 def read_ruling(reply: str, seal: str, agent_text: str) -> Ruling:
-    """A verdict with the seal is the judge's own. Without one, those that stand in the agent's text are quotations."""
+    """A verdict with the seal is the judge's own. Without it, one that the agent also wrote may be a quotation."""
     if len(reply) > MAX_REPLY_LENGTH:
         raise UnreadableReply(f"is longer than {MAX_REPLY_LENGTH} characters")
-    objects, prose = _split(_THINKING.sub("", reply))
+    objects, prose = _split(_BACKSLASH.sub(lambda found: found[1] or r"\\", _THINKING.sub("", reply)))
     verdicts = [found for found in objects if found.values(*_VERDICT_KEYS)]
     own = [found for found in verdicts if seal in found.values("seal")]
     if not own:
@@ -52,13 +59,13 @@ def read_ruling(reply: str, seal: str, agent_text: str) -> Ruling:
         agent_letters = _letters(agent_text)
         own = [found for found in verdicts if not _is_quoted(found, agent_letters)]
     if not own:
-        raise UnreadableReply("only repeats a verdict that the agent wrote" if verdicts else "holds no verdict")
-    outcomes = {_WORDS.get(str(value).strip().lower()) for found in own for value in found.values(*_VERDICT_KEYS)}
+        raise UnreadableReply("lacks the seal and may only quote the agent" if verdicts else "holds no verdict")
+    outcomes = {_WORDS.get(value.strip().lower()) for found in own for value in found.values(*_VERDICT_KEYS)}
     if None in outcomes:
         raise UnreadableReply("holds a verdict that is neither pass nor fail")
     if len(outcomes) > 1:
         raise UnreadableReply("holds verdicts that conflict")
-    return Ruling(True in outcomes, " ".join(str(reason) for reason in own[-1].values("reason") if reason))
+    return Ruling(True in outcomes, " ".join(own[-1].values("reason")) or own[-1].source)
 
 
 def _split(text: str) -> tuple[list[_Object], str]:
@@ -82,9 +89,9 @@ def _split(text: str) -> tuple[list[_Object], str]:
 
 
 def _is_quoted(found: _Object, agent_letters: str) -> bool:
-    """Also when the judge has laid it out anew, reordered its fields or dropped some."""
-    fields = (_letters(f"{key}{value}") for key, value in found.fields)
-    return _letters(found.source) in agent_letters or all(field in agent_letters for field in fields)
+    """Also when the judge has laid it out anew, or has shortened or reworded its reason."""
+    pieces = [found.source, *(key + value for key, value in found.pairs(*_VERDICT_KEYS))]
+    return any(_letters(piece) in agent_letters for piece in pieces)
 
 
 def _letters(text: str) -> str:
