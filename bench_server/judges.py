@@ -34,7 +34,8 @@ def configured_judges(flags: Sequence[str], environment: Mapping[str, str]) -> l
     variables = {name: value.strip() for name, value in environment.items() if value.strip()}
     names = _names(flags)
     if not names and (entries := _entries(variables.get(PANEL, "[]"))):
-        seats = [(entry.model, _complete(entry, variables)) for entry in entries]
+        # An entry's own key goes where the entry says, whatever base URL the environment holds.
+        seats = [(entry.model, _complete(entry, {} if entry.api_key else variables)) for entry in entries]
         remedy = "give the judge an api_key, or the base_url of a server that needs none"
     else:
         names = names or _names([variables.get("MAT_BENCH_LLM_JUDGE") or variables.get("MAT_BENCH_LLM_MODEL", "")])

@@ -1,6 +1,8 @@
 """`mat-bench serve` with three judges, one in each wire format."""
 
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -153,3 +155,19 @@ def test_a_job_left_ungraded_without_a_judge_is_finished_once_there_is_one(bank,
         assert retried(server.operator, job)["result"]["overall_weighted_score"] == 1
     (request,) = models.requests
     assert (request.body["model"], request.headers["authorization"]) == ("vendor/judge", f"Bearer {KEY}")
+
+
+class Teapot(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_error(418)
+
+
+def test_the_checkcif_address_reaches_the_verifier(tmp_path):
+    bank = write_question(tmp_path / "demo", question("q", {"cif": ("checkcif_no_a_alerts", {"value": "a.cif"})}))
+    with HTTPServer(("127.0.0.1", 0), Teapot) as service:
+        threading.Thread(target=service.handle_request, daemon=True).start()
+        flags = ["--enable-checkcif", f"http://127.0.0.1:{service.server_port}/"]
+        with bench_server(tmp_path / "store", bank, flags=flags) as server:
+            grade = server.operator.grade("q", files={"a.cif": "_atom_site_fract_x"})
+    assert "status 418" in grade["criteria_results"]["cif"]["reason"]

@@ -51,6 +51,11 @@ def test_a_providers_key_never_goes_to_another_server():
     assert seats(**panel({"model": "openai/a", "base_url": URL, "api_key": None}), **KEYS) == [("openai/a", URL, None)]
 
 
+def test_a_listed_key_does_not_follow_the_environments_url():
+    listed = panel({"model": "openai/a", "api_key": "own"}, {"model": "openai/b"})
+    assert seats(**listed, **KEYS, OPENAI_BASE_URL=URL) == [("openai/a", None, "own"), ("openai/b", URL, "o-key")]
+
+
 @pytest.mark.parametrize("first", ["openai/a", "a"])
 def test_the_shared_key_is_not_shown_to_two_providers(first):
     assert seats(first, MAT_BENCH_LLM_API_KEY="shared", **KEYS)[0][2] == "shared"
