@@ -24,3 +24,13 @@ llm:
   base_url:
   # Sent to that endpoint alone. Default: OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY. LLM_API_KEY
   api_key:
+
+# Models by name, for `--model NAME`, the launch form and `judges`. People who are not admins choose among these.
+models:
+#  fast:
+#    model: openai/NAME
+#    base_url: https://llm.example.org/v1
+#    api_key: KEY
+
+# The local benchmark server's jury: names from `models`, or PROVIDER/MODEL. See docs/judges.md.
+judges: []

@@ -151,6 +151,7 @@ class CriterionResult(BaseModel):
     # None when the criterion could not be judged.
     passed: bool | None
     reason: str
+    verify: str | None = None
     criterion: str | None = None
     weight: float | None = None
     # Like `criterion`, which may quote it, shown only to the bank's owner.

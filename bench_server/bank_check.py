@@ -47,9 +47,7 @@ class BankChecker:
             verdicts = await self._grader.verdicts(frozen, meta, inputs, 1)
             # A judge is not paid for here, and is taken to see through it.
             if all(one.verify != JUDGE and verdicts[one.id].passed for one in question.scoring_checklist):
-                return [
-                    f"is passed by doing nothing: an agent that {behaviour} and hands back its inputs meets every criterion"
-                ]
+                return [f"is passed by doing nothing: an agent {behaviour}, hands back its inputs and meets everything"]
         return []
 
 

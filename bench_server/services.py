@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 
 from assay_core.database import Database
 from assay_core.errors import Conflict
+from bench_server.bank_check import BankChecker
 from bench_server.blobs import Blobs
 from bench_server.catalog import Catalog, official_banks
 from bench_server.custom_banks import Banks
@@ -36,6 +37,7 @@ class Services:
     runs: Runs
     submissions: Submissions
     results: Results
+    bank_checker: BankChecker
 
 
 @asynccontextmanager
@@ -75,4 +77,5 @@ async def open_services(options: Options) -> AsyncIterator[Services]:
             session_only=SessionOnly(run_store, catalog, submissions),
             banks=banks,
             results=Results(submission_store),
+            bank_checker=BankChecker(blobs, grader),
         )

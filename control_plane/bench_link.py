@@ -24,7 +24,7 @@ class BenchLink:
     def __init__(self, home: Home, settings: Callable[[], Settings], local: LocalBench) -> None:
         self._home = home
         self._settings = settings
-        self._local = local
+        self.local = local
         self._registering = asyncio.Lock()
         self._local_http = _session(use_proxies=False)
         self._remote_http = _session(use_proxies=True)
@@ -40,8 +40,8 @@ class BenchLink:
 
     async def connect(self, url: str | None, *, signed_in: bool = True) -> BenchClient:
         if url is None:
-            await self._local.ready()
-            return BenchClient(self._local_http, self._local.url, extensions=True, token=self._local.token)
+            await self.local.ready()
+            return BenchClient(self._local_http, self.local.url, extensions=True, token=self.local.token)
         info = await self._identify(url)
         token = await self._token(url, info) if signed_in else None
         return BenchClient(self._remote_http, url, extensions=info.extensions, token=token)

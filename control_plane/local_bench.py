@@ -1,6 +1,7 @@
 """The home's own benchmark server: a child process that is restarted if it dies, and ends when we do."""
 
 import asyncio
+import json
 import logging
 import os
 import socket
@@ -11,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay_core.errors import Unavailable
+from assay_core.models.endpoint import ModelEndpoint
 from assay_core.sockets import listen, url_of
 from assay_core.tokens import new_token
 from control_plane.home import Home
@@ -32,6 +34,7 @@ class LocalBench:
         self._process: Process | None = None
         self._supervisor: asyncio.Task[None] | None = None
         self._started = asyncio.Event()
+        self.judges: list[ModelEndpoint] = []
 
     async def start(self) -> None:
         """Returns at once, so that the caller can go on starting up meanwhile."""
@@ -47,6 +50,13 @@ class LocalBench:
         if self._supervisor and self._supervisor.done():
             cause = (self.messages() or ["it ended without a message"])[-1].removeprefix("Error: ")
             raise Unavailable(f"The local benchmark server cannot start. {cause}")
+
+    async def seat(self, judges: list[ModelEndpoint]) -> None:
+        """Restarts the server if its jury is another. Requests wait meanwhile, and its open jobs are on disk."""
+        if judges != self.judges:
+            self.judges = judges
+            await self._stop()
+        await self.ready()
 
     def messages(self) -> list[str]:
         """What it printed for a person while starting, such as the questions that it left out."""
@@ -71,17 +81,14 @@ class LocalBench:
             self._started.set()
 
     async def _spawn(self) -> Process:
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "bench_server",
-            "serve",
-            "--with-starter-bank",
-            "--allow-bank-management",
-        ]
+        command = [sys.executable, "-P", "-m", "bench_server", "serve", "--with-starter-bank"]
+        # What a person set up for `mat-bench serve` is not meant for this server.
+        command += ["--allow-bank-management", f"--question-config={os.devnull}", f"--env-file={os.devnull}"]
         command += [f"--store-dir={self._home.bench_store}", f"--inherit-socket={self._listener.fileno()}"]
         command += [f"--question-bank-dir={bank}" for bank in self.banks]
+        variables = {"MAT_BENCH_OPERATOR_TOKEN": self.token}
+        if self.judges:
+            variables["MAT_BENCH_JUDGES"] = json.dumps([judge.model_dump() for judge in self.judges])
         self._errors.parent.mkdir(exist_ok=True)
         with self._errors.open("wb") as errors:
             return await asyncio.create_subprocess_exec(
@@ -89,13 +96,17 @@ class LocalBench:
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=errors,
-                env={**os.environ, "MAT_BENCH_OPERATOR_TOKEN": self.token},
+                env=os.environ | variables,
                 pass_fds=[self._listener.fileno()],
                 # Out of the terminal's reach: on Ctrl-C we stop it ourselves, last.
                 start_new_session=True,
             )
 
     async def close(self) -> None:
+        await self._stop()
+        self._listener.close()
+
+    async def _stop(self) -> None:
         if self._supervisor:
             self._supervisor.cancel()
             await asyncio.wait([self._supervisor])
@@ -106,4 +117,3 @@ class LocalBench:
                     await asyncio.wait_for(process.wait(), 5)
                 except TimeoutError:
                     process.kill()
-        self._listener.close()

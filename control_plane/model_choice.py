@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from assay_core.errors import InvalidInput
 from assay_core.models.endpoint import PROVIDERS, ModelEndpoint, split_model
 from assay_core.tokens import hash_token
+from assay_core.validation import some_of
 from control_plane.settings import Settings
 
 
@@ -26,6 +27,25 @@ def known_endpoints(model: str, settings: Settings, environment: Mapping[str, st
     return [from_environment, stored] if from_environment.base_url or not llm.base_url else [stored, from_environment]
 
 
+def resolve_model(name: str, settings: Settings, environment: Mapping[str, str]) -> ModelEndpoint:
+    """`name` is one of the `models` in the settings, or `provider/name`."""
+    if named := settings.models.get(name):
+        model, base_url, key = named.model, named.base_url, named.api_key
+    elif settings.models and "/" not in name:
+        raise InvalidInput(f"No model is named {name!r}. Choose {some_of(list(settings.models))}, or provider/NAME.")
+    else:
+        model, base_url, key = name, default_base_url(name, settings, environment), None
+    key = key or stored_key(model, base_url, settings, environment)
+    return ModelEndpoint(model=model, base_url=base_url, api_key=key)
+
+
+def jury(settings: Settings, environment: Mapping[str, str]) -> list[ModelEndpoint]:
+    try:
+        return [require_key(resolve_model(name, settings, environment)) for name in settings.judges]
+    except InvalidInput as error:
+        raise InvalidInput(f"A judge in the setting `judges` cannot be called. {error}") from None
+
+
 def default_base_url(model: str, settings: Settings, environment: Mapping[str, str]) -> str | None:
     return known_endpoints(model, settings, environment)[0].base_url
 
@@ -42,6 +62,12 @@ def stored_key(
         if known.api_key and (known.base_url == base_url or fingerprint(known.api_key) == used_before):
             return known.api_key
     return None
+
+
+def named_key(entry: str | None, model: str, base_url: str | None, settings: Settings) -> str | None:
+    """The key of an entry of `models`, while that still names this model at this endpoint."""
+    named = settings.models.get(entry or "")
+    return named.api_key if named and (named.model, named.base_url) == (model, base_url) else None
 
 
 def require_key(endpoint: ModelEndpoint, *, had_one: bool = False) -> ModelEndpoint:

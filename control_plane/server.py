@@ -5,18 +5,20 @@ import gc
 import os
 import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from assay_core.errors import InvalidInput
 from assay_core.process import log_to
 from assay_core.sockets import listen, url_of
 from control_plane.address import Address
 from control_plane.executors.local import LocalExecutor
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
+from control_plane.model_choice import jury
 from control_plane.settings import load_settings
 
 if TYPE_CHECKING:
@@ -56,6 +58,9 @@ async def run_control_plane(
     async with AsyncExitStack() as stack:
         local_bench = LocalBench(home, banks, bench_listener)
         stack.push_async_callback(local_bench.close)
+        # A campaign that needs the judges reports what is wrong with them.
+        with suppress(InvalidInput):
+            local_bench.judges = jury(at_start, os.environ)
         executor = LocalExecutor(at_start.worker_count)
         stack.push_async_callback(executor.close)
         if expected:

@@ -48,7 +48,7 @@ async def open_services(
         scheduler = Scheduler(CampaignStore(database), executor, settings().max_concurrency)
         stack.push_async_callback(scheduler.close)
         await settle_stranded(scheduler.campaigns)
-        launcher = Launcher(home, settings, os.environ, link, scheduler, local_bench.banks)
+        launcher = Launcher(home, settings, os.environ, link, scheduler)
         yield Services(
             home=home,
             settings=settings,

@@ -2,14 +2,16 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, ValidationError
 
 from assay_core.bounded_yaml import YamlError, load_yaml
 from assay_core.errors import InvalidInput
+from assay_core.models.endpoint import split_model
 from assay_core.validation import describe_error
 
 # Where two variables set one key, the later wins.
@@ -41,6 +43,29 @@ def _header_value(text: str) -> str:
     return text.strip()
 
 
+def _callable_model(model: str) -> str:
+    try:
+        split_model(model.strip())
+    except InvalidInput as error:
+        raise ValueError(str(error).rstrip(".")) from None
+    return model.strip()
+
+
+def _model_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,60}", name):
+        raise ValueError("a model's name takes letters, digits, `_` and `-`, 60 at most")
+    return name
+
+
+def _without_empty(models: Any) -> Any:
+    return {name: model for name, model in models.items() if model} if isinstance(models, dict) else models
+
+
+def _comma_separated(names: Any) -> Any:
+    return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
+
+
+ModelName = Annotated[str, AfterValidator(_model_name)]
 Url = Annotated[str, AfterValidator(_http_url)]
 Secret = Annotated[str, AfterValidator(_header_value)]
 
@@ -61,9 +86,15 @@ class ModelSettings(Section):
     api_key: Secret | None = Field(default=None, repr=False)
 
 
+class NamedModel(ModelSettings):
+    model: Annotated[str, AfterValidator(_callable_model)]
+
+
 class Settings(Section):
     benchmark: BenchmarkSettings = BenchmarkSettings()
     llm: ModelSettings = ModelSettings()
+    models: Annotated[dict[ModelName, NamedModel], BeforeValidator(_without_empty)] = {}
+    judges: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     max_concurrency: int = Field(default=4, ge=1)
     workers: int | None = Field(default=None, ge=1)
 

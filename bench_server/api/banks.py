@@ -1,12 +1,13 @@
 """Banks, under the original's `/question-banks` and under the `/banks` that MatCreator calls."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Body, Request
 from pydantic_core import from_json
 
 from assay_core.errors import BadRequest, Conflict
-from assay_core.protocol import QuestionSummary
+from assay_core.protocol import BankReport, QuestionSummary
 from bench_server.api.dependencies import Bench, Caller
 from bench_server.api.forms import MAX_FORM_BYTES, form_schema, read_form
 from bench_server.custom_banks import BankDetail, BankInfo, BankRequest
@@ -69,3 +70,9 @@ async def publish(bench: Bench, caller: Caller, request: Request, bank_id: str) 
             raise BadRequest(f"The part `question` is not JSON: {error}.") from None
         summary = await bench.banks.publish(caller.token_id, bank_id, raw, files)
     return Published(**summary.model_dump(), question_id=summary.id)
+
+
+@extensions.post("/bank-checks")
+async def check_bank(bench: Bench, caller: Caller, path: Annotated[Path, Body(embed=True)]) -> BankReport:
+    """What is wrong with a bank on the server's disk. For the operator only."""
+    return await bench.bank_checker.check(caller.token_id, path)

@@ -23,7 +23,7 @@ async def info(bench: Bench, request: Request) -> ServerInfo:
         version=request.app.version,
         token_registration=bench.options.allow_token_registration,
         extensions=extended,
-        judges=[judge.endpoint.model for judge in bench.options.judges] if extended else None,
+        judges=[judge.name for judge in bench.options.judges] if extended else None,
     )
 
 

@@ -1,16 +1,23 @@
 """`mat-bench`. It uses argparse, as the original's flags take several values each."""
 
 import argparse
+import os
 import sys
 
 from assay_core.errors import AssayError
-from bench_server.cli import serve
+from bench_server.cli import questions, report, run, serve, token
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mat-bench", description="Host question banks and grade submissions.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    serve.add_arguments(commands.add_parser("serve", help="run the benchmark server"))
+    add = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
+    serve.add_arguments(add("serve", help="run the benchmark server"))
+    token.add_arguments(add("token", help="print a new API token of a server's store"))
+    questions.add_list_arguments(add("list", help="print the selected questions"))
+    questions.add_arguments(add("questions", help="manage the selection file"))
+    run.add_arguments(add("run", help="run a script on each question, and grade what it leaves"))
+    report.add_arguments(add("grade", help="add up a file of results"), prefix="")
+    report.add_arguments(add("report", help="the same, into files named interim_*"), prefix="interim_")
     return parser
 
 
@@ -18,6 +25,9 @@ def main() -> None:
     arguments = build_parser().parse_args()
     try:
         sys.exit(arguments.command(arguments))
+    except BrokenPipeError:
+        # As after `| head`. Python would report it again when it flushes at exit.
+        os._exit(0)
     except (AssayError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

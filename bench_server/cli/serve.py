@@ -6,33 +6,32 @@ import gc
 import os
 import socket
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+from assay_core.bounded_yaml import YamlError, load_yaml
+from assay_core.errors import InvalidInput
 from assay_core.process import log_to, stop_requested
 from assay_core.sockets import listen, url_of
+from bench_server.cli import flags
 from bench_server.options import Options
 
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
+LOG_LEVELS = ("debug", "info", "warning", "error", "critical")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
     add("--port", type=int, default=8080, help="default: %(default)s")
-    add("--question-bank-dir", type=Path, nargs="+", action="extend", default=[], metavar="DIR", help="banks to host")
-    add("--with-starter-bank", action="store_true", help="host the starter bank beside them")
-    add("--store-dir", type=Path, default="~/.matbench", help="database, files and logs (default: %(default)s)")
-    add("--grading-workers", type=positive, default=Options.grading_workers, help="submissions graded at once")
-    add("--verifier-timeout", type=positive, default=Options.verifier_timeout, help="seconds for one criterion")
+    flags.add_store_flag(parser)
     add("--allow-token-registration", action="store_true", help="let anyone who can connect get a token")
     add("--allow-bank-management", action="store_true", help="let tokens create banks and publish to them")
-    add("--log-level", default="info", type=str.lower, choices=["debug", "info", "warning", "error", "critical"])
+    add("--original-routes-only", action="store_true", help="leave out Assay's additions to the protocol")
+    add("--log-level", type=str.lower, choices=LOG_LEVELS, help="default: info")
     # How `assay serve` runs this server: on its socket, until it closes our standard input.
     add("--inherit-socket", type=int, help=argparse.SUPPRESS)
+    flags.add_selection_flags(parser)
+    flags.add_grading_flags(parser)
     parser.set_defaults(command=run)
 
 
@@ -41,19 +40,30 @@ def run(arguments: argparse.Namespace) -> None:
 
     supervised = arguments.inherit_socket is not None
     listener = socket.socket(fileno=arguments.inherit_socket) if supervised else listen(arguments.host, arguments.port)
-    options = Options(
-        store_dir=arguments.store_dir.expanduser(),
-        bank_dirs=[folder.expanduser() for folder in arguments.question_bank_dir],
-        with_starter_bank=arguments.with_starter_bank,
-        operator_token=os.environ.pop("MAT_BENCH_OPERATOR_TOKEN", None),
+    variables = flags.environment(arguments)
+    os.environ.pop("MAT_BENCH_OPERATOR_TOKEN", None)
+    options = replace(
+        flags.grading_options(arguments, arguments.store_dir, variables),
+        operator_token=variables.get("MAT_BENCH_OPERATOR_TOKEN"),
         allow_token_registration=arguments.allow_token_registration,
         allow_bank_management=arguments.allow_bank_management,
-        grading_workers=arguments.grading_workers,
-        verifier_timeout=arguments.verifier_timeout,
+        original_routes_only=arguments.original_routes_only,
     )
     options.store_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    log_to(options.logs / "api-server.log", arguments.log_level)
-    uvloop.run(_serve(options, listener, supervised=supervised, access_log=arguments.log_level == "debug"))
+    level = arguments.log_level or variables.get("MAT_BENCH_LOG_LEVEL") or _stored_level(options.store_dir)
+    if (level := str(level).strip().lower()) not in LOG_LEVELS:
+        raise InvalidInput(f"{level!r} is no log level. Choose one of {', '.join(LOG_LEVELS)}.")
+    log_to(options.logs / "api-server.log", level)
+    uvloop.run(_serve(options, listener, supervised=supervised, access_log=level == "debug"))
+
+
+def _stored_level(store_dir: Path) -> object:
+    file = store_dir / "config.yaml"
+    try:
+        config = (load_yaml(file.read_bytes()) if file.exists() else None) or {}
+        return (config.get("server") or {}).get("log_level") or config.get("log_level") or "info"
+    except (YamlError, AttributeError):
+        raise InvalidInput(f"{file} cannot be read. It holds lines such as `log_level: info`.") from None
 
 
 async def _serve(options: Options, listener: socket.socket, *, supervised: bool, access_log: bool) -> None:

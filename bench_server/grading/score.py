@@ -15,6 +15,7 @@ def result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
         capability=criterion.capability,
         passed=verdict.passed,
         reason=verdict.reason,
+        verify=criterion.verify,
         criterion=criterion.criterion,
         weight=criterion.weight,
         expected=verdict.expected or None,

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-INPUTS = "inputs"
-
 
 @dataclass(frozen=True)
 class AttemptFolder:

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 
 from assay_core.errors import AssayError
+from assay_core.workspace import collect_artifacts
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.agents.base import AgentStopped, Attempt
-from control_plane.attempt.artifacts import collect_artifacts
 from control_plane.attempt.clock import Clock
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox import open_sandbox

@@ -2,15 +2,14 @@
 
 import asyncio
 import shutil
-from collections import Counter
 from contextlib import closing
-from pathlib import PurePosixPath
 from typing import Any
 
 from assay_core.errors import UpstreamRefused
-from assay_core.paths import relative_path, write_atomically
+from assay_core.paths import write_atomically
 from assay_core.protocol import Task
-from control_plane.attempt.folder import INPUTS, AttemptFolder
+from assay_core.workspace import input_paths
+from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.spec import AttemptSpec, Ending, Outcome
 from control_plane.campaigns.context import Context, Pause
 from control_plane.campaigns.event_log import EventLog
@@ -72,7 +71,7 @@ class AgentPhase:
         task = await context.ask_bench(context.bench.task, context.run_id(attempt), attempt.question_id)
         if self._folder.workspace.exists():
             await asyncio.to_thread(_clear, self._folder)
-        inputs = input_paths(task)
+        inputs = _inputs_of(task)
         for name, path in inputs.items():
             target = self._folder.workspace / path
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -93,15 +92,11 @@ class AgentPhase:
         )
 
 
-def input_paths(task: Task) -> dict[str, str]:
-    """Where each data file goes: `inputs/` and its file name, or its whole path where names would collide."""
+def _inputs_of(task: Task) -> dict[str, str]:
     try:
-        paths = {file.path: PurePosixPath(relative_path(file.path)) for file in task.data_files}
+        return input_paths([file.path for file in task.data_files])
     except ValueError as error:
         raise UpstreamRefused(f"The question's data file {error}.") from None
-    names = Counter(path.name for path in paths.values())
-    keep_folders = any(count > 1 for count in names.values())
-    return {name: f"{INPUTS}/{path if keep_folders else path.name}" for name, path in paths.items()}
 
 
 def _clear(folder: AttemptFolder) -> None:

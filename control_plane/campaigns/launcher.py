@@ -1,7 +1,6 @@
 """Takes a campaign from draft or paused to running. Every check comes before any model call."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 
 from assay_core.errors import AssayError, Conflict, InvalidInput
 from assay_core.models.endpoint import ModelEndpoint
@@ -14,9 +13,9 @@ from control_plane.bench_link import BenchLink
 from control_plane.campaigns.context import Context
 from control_plane.campaigns.models import MAX_ATTEMPTS, Configuration, Credentials
 from control_plane.campaigns.scheduler import Scheduler
-from control_plane.campaigns.states import CampaignStatus
+from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
 from control_plane.home import Home
-from control_plane.model_choice import fingerprint, require_key, stored_key
+from control_plane.model_choice import fingerprint, jury, named_key, require_key, stored_key
 from control_plane.settings import Settings
 from control_plane.store.attempts import AttemptStore
 from control_plane.store.campaigns import CampaignStore
@@ -31,7 +30,6 @@ class Launcher:
         environment: Mapping[str, str],
         link: BenchLink,
         scheduler: Scheduler,
-        hosted_banks: Sequence[Path],
     ) -> None:
         self._home = home
         self._settings = settings
@@ -39,7 +37,6 @@ class Launcher:
         self._link = link
         self._scheduler = scheduler
         self._campaigns: CampaignStore = scheduler.campaigns
-        self._hosted_banks = hosted_banks
 
     async def start(self, campaign: CampaignRow, credentials: Credentials) -> None:
         campaign_id, url = campaign.campaign_id, self._link.configured_url
@@ -56,7 +53,11 @@ class Launcher:
                 )
             bench = await self._link.connect(url)
             on_error = CampaignStatus.FAILED
-            activated = await self._freeze(campaign, bench)
+            run, tasks = await _freeze(campaign, bench)
+            on_error = CampaignStatus.DRAFT
+            judged = [task.question_id for task in tasks if task.needs_judge]
+            judges = await self._require_jury(campaign, bench, url, some_of(judged)) if judged else []
+            activated = await self._activate(campaign, bench, run, tasks, judges)
         except BaseException as error:
             status = on_error if isinstance(error, InvalidInput) else CampaignStatus.DRAFT
             await self._campaigns.move(campaign_id, status, error=str(error) if isinstance(error, AssayError) else None)
@@ -67,6 +68,13 @@ class Launcher:
     async def resume(self, campaign: CampaignRow, credentials: Credentials) -> None:
         model = await self._check_agent(campaign, credentials)
         bench = await self._link.connect(campaign.benchmark_url)
+        if campaign.judges:
+            judges = await self._require_jury(campaign, bench, campaign.benchmark_url, "its questions")
+            if sorted(judges) != sorted(campaign.judges):
+                raise Conflict(
+                    f"It was judged by {some_of(campaign.judges)} so far, and the judges now are {some_of(judges)}. "
+                    "One campaign's scores need one jury: restore the earlier one, or run the campaign again."
+                )
         if not await self._campaigns.move(campaign.campaign_id, CampaignStatus.ACTIVE, error=None, interrupted=False):
             raise Conflict(f"Campaign {campaign.campaign_id} is no longer paused.")
         await self._run(campaign, model, bench)
@@ -75,7 +83,9 @@ class Launcher:
         configuration, model = campaign.configuration, None
         if not configuration.baseline:
             name, url, known_as = campaign.model_name, configuration.base_url, campaign.key_fingerprint
-            key = credentials.api_key or stored_key(name, url, self._settings(), self._environment, known_as)
+            settings = self._settings()
+            key = credentials.api_key or named_key(configuration.named_model, name, url, settings)
+            key = key or stored_key(name, url, settings, self._environment, known_as)
             model = require_key(ModelEndpoint(model=name, base_url=url, api_key=key), had_one=known_as is not None)
             if credentials.api_key:
                 await self._campaigns.note(campaign.campaign_id, key_fingerprint=fingerprint(credentials.api_key))
@@ -83,21 +93,38 @@ class Launcher:
             await check_sandbox()
         return model
 
-    async def _freeze(self, campaign: CampaignRow, bench: BenchClient) -> bool:
+    async def _require_jury(
+        self, campaign: CampaignRow, bench: BenchClient, url: str | None, questions: str
+    ) -> list[str]:
+        if url is None:
+            wanted = jury(self._settings(), self._environment)
+            others = [one.campaign_id for one in await self._campaigns.in_states(LIVE_CAMPAIGNS) if one.judges]
+            if wanted != self._link.local.judges and others:
+                raise Conflict(f"The judges were changed while campaign {others[0]} uses them. Wait until it ends.")
+            await self._link.local.seat(wanted)
+        judges = info.judges if (info := await bench.info()) else None
+        # A baseline costs nothing, and its other criteria are worth seeing.
+        if judges or campaign.configuration.baseline:
+            return judges or []
+        fix = (
+            f"Start the benchmark server at {url} with --llm-judge PROVIDER/MODEL"
+            if url
+            else "Name one with `assay config set judges=PROVIDER/MODEL`"
+        )
+        raise InvalidInput(f"A judge must grade {questions}, and none is configured. {fix}.")
+
+    async def _activate(
+        self, campaign: CampaignRow, bench: BenchClient, first: Run, tasks: list[TaskEntry], judges: list[str]
+    ) -> bool:
         configuration = campaign.configuration
-        session = SessionRequest(model_name=campaign.model_name, baseline=configuration.baseline)
-        session_id = await bench.open_session(session)
-        selection = RunRequest(question_ids=configuration.question_ids, bank_paths=configuration.banks)
-        first = await bench.create_run(session_id, selection)
-        tasks = await bench.tasks(first.run_id)
-        _check_tasks(configuration, tasks)
         repeats = [await _repeat(bench, first) for _ in range(1, configuration.repeats)]
         return await self._campaigns.activate(
             campaign.campaign_id,
             tasks,
             configuration.repeats,
             configuration=configuration.model_copy(update={"question_ids": first.question_ids}),
-            benchmark_session_id=session_id,
+            benchmark_session_id=first.session_id,
+            judges=judges,
             benchmark_run_ids=[run.run_id for run in (first, *repeats)],
             warnings=first.warnings + self._cap_warning(configuration),
         )
@@ -111,7 +138,7 @@ class Launcher:
     async def _run(self, stale: CampaignRow, model: ModelEndpoint | None, bench: BenchClient) -> None:
         campaign = await self._campaigns.get(stale.owner_id, stale.campaign_id)
         configuration = campaign.configuration
-        hidden = [self._home.root, *self._hosted_banks, *configuration.banks]
+        hidden = [self._home.root, *self._link.local.banks, *configuration.banks]
         context = Context(
             campaign=campaign,
             model=model,
@@ -122,6 +149,16 @@ class Launcher:
             attempts=AttemptStore(self._campaigns.database),
         )
         self._scheduler.run(context)
+
+
+async def _freeze(campaign: CampaignRow, bench: BenchClient) -> tuple[Run, list[TaskEntry]]:
+    configuration = campaign.configuration
+    session = SessionRequest(model_name=campaign.model_name, baseline=configuration.baseline)
+    selection = RunRequest(question_ids=configuration.question_ids, bank_paths=configuration.banks)
+    run = await bench.create_run(await bench.open_session(session), selection)
+    tasks = await bench.tasks(run.run_id)
+    _check_tasks(configuration, tasks)
+    return run, tasks
 
 
 def _check_tasks(configuration: Configuration, tasks: Sequence[TaskEntry]) -> None:

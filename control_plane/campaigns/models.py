@@ -39,6 +39,8 @@ class Configuration(BaseModel):
     timeout_seconds: float = Field(default=600, ge=1, le=30 * 86_400)
     flash: bool = False
     agent: Annotated[str, AfterValidator(_known_agent)] = "adk"
+    # The entry of the `models` setting that the model was chosen by.
+    named_model: Label | None = None
     base_url: Url | None = None
     instruction: Annotated[str, StringConstraints(max_length=200_000)] | None = None
     repeats: int = Field(default=1, ge=1, le=1000)

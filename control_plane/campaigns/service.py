@@ -51,6 +51,8 @@ class Campaigns:
                 "No model is named. Give one, such as `--model openai/gpt-5`, or store a default with "
                 "`assay config set llm.model=...`. The agents `reference` and `noop` need none."
             )
+        elif named := self._settings().models.get(model_name):
+            configuration.named_model, model_name, configuration.base_url = model_name, named.model, named.base_url
         elif "base_url" not in request.model_fields_set and model_name.partition("/")[0] in PROVIDERS:
             configuration.base_url = default_base_url(model_name, self._settings(), self._environment)
         campaign = CampaignRow(

@@ -81,6 +81,7 @@ class CampaignView(BaseModel):
     status: CampaignStatus
     error: str | None
     warnings: list[str]
+    judges: list[str]
     result_summary: Summary
     configuration: Configuration
     # Null for the local benchmark server.

@@ -16,7 +16,10 @@ def complete_request(flags: dict[str, Any], settings: Settings, environment: Map
     request = dict(flags)
     if request["agent"] in BASELINES and request["model_name"]:
         raise InvalidInput(f"The {request['agent']} agent calls no model. Leave out --model, or use --agent adk.")
-    if request["agent"] not in BASELINES and (model := request["model_name"] or settings.llm.model):
+    if request["model_name"] in settings.models:
+        if request.pop("base_url"):
+            raise InvalidInput(f"{request['model_name']} has its endpoint in the settings. Leave out --base-url.")
+    elif request["agent"] not in BASELINES and (model := request["model_name"] or settings.llm.model):
         typed_url = request.pop("base_url")
         base_url = typed_url.rstrip("/") if typed_url else default_base_url(model, settings, environment)
         key = shell_key(model, base_url, settings, environment, chosen_by_hand=bool(typed_url))

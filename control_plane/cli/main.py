@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 config = typer.Typer(help="Change settings.", no_args_is_help=True)
 token = typer.Typer(help="Manage API tokens.", no_args_is_help=True)
+bank = typer.Typer(help="Work on a bank of questions.", no_args_is_help=True)
+app.add_typer(bank, name="bank")
 app.add_typer(config, name="config")
 app.add_typer(token, name="token")
 
@@ -122,6 +124,17 @@ def resume(campaign_id: CampaignId, as_json: AsJson = False) -> None:
     from control_plane.cli.campaigns import continue_campaign
 
     _run(continue_campaign(campaign_id, "resume", as_json=as_json))
+
+
+@bank.command("check")
+def bank_check(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False, resolve_path=True)],
+    as_json: AsJson = False,
+) -> None:
+    """Find what is wrong with a bank, without calling any model. Exits with 1 if anything is."""
+    from control_plane.cli.bank import check
+
+    _run(check(folder, as_json=as_json))
 
 
 @config.command("set")

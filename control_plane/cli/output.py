@@ -1,26 +1,20 @@
 """What the commands print. Results go to standard output; progress and advice to standard error."""
 
 import json
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from assay_core.terminal import plain
 from control_plane.address import Address
 
 Json = dict[str, Any]
 
 # With more attempts than this, the table keeps those that need a look.
 MAX_ROWS = 200
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _COLOURS = {"passed": "green", "completed": "green", "wrong": "red", "failed": "red", "timed out": "red"}
-
-
-def plain(text: object) -> str:
-    """One line with no escape sequences: much of what we print was written by an agent or a bank's author."""
-    return _CONTROLS.sub(" ", str(text))
 
 
 def say(message: str) -> None:

@@ -53,6 +53,8 @@ class CampaignRow(Table, table=True):
     started_at: float | None = None
     finished_at: float | None = None
     benchmark_run_ids: list[str] = json_field(list[str], default_factory=list)
+    # The jury's models, if a question needs one.
+    judges: list[str] = json_field(list[str], default_factory=list)
     warnings: list[str] = json_field(list[str], default_factory=list)
     # As of the campaign's last change of state. A live campaign's is computed from its attempts.
     summary: Summary = json_field(Summary, default_factory=Summary)

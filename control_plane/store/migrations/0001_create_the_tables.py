@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("started_at", sa.Float(), nullable=True),
         sa.Column("finished_at", sa.Float(), nullable=True),
         sa.Column("benchmark_run_ids", sa.Text(), nullable=False),
+        sa.Column("judges", sa.Text(), nullable=False),
         sa.Column("warnings", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("configuration", sa.Text(), nullable=False),

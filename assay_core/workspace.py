@@ -1,14 +1,16 @@
-"""Chooses the files of a workspace that are submitted. Call it only when no process of the attempt is left."""
+"""Where a question's inputs go in a workspace, and which of its files are submitted."""
 
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from assay_core.paths import relative_path
 from assay_core.submission import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
 
+INPUTS = "inputs"
 _CACHES = {"__pycache__", ".cache", ".git", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 # A multipart upload changes or refuses these. Surrogates stand for bytes that are not UTF-8.
 _CANNOT_TRAVEL = re.compile('[\x00-\x1f\x7f"\\\\\ud800-\udfff]')
@@ -16,8 +18,18 @@ _MAX_PATH_BYTES = 1024
 _MAX_OMITTED = 1000
 
 
+def input_paths(declared: Collection[str]) -> dict[str, str]:
+    """Where each data file goes: `inputs/` and its file name, or its whole path where names would collide."""
+    paths = {name: PurePosixPath(relative_path(name)) for name in declared}
+    keep_folders = any(count > 1 for count in Counter(path.name for path in paths.values()).values())
+    return {name: f"{INPUTS}/{path if keep_folders else path.name}" for name, path in paths.items()}
+
+
 def collect_artifacts(workspace: Path, inputs: Collection[str], prompt: str) -> tuple[list[str], dict[str, str]]:
-    """The paths to submit, those named in the prompt first, and the reason for each one left out."""
+    """The paths to submit, those named in the prompt first, and the reason for each one left out.
+
+    Call it only when no process of the agent is left.
+    """
     originals = set(inputs)
     files, omitted = [], {}
     for path, obstacle in _walk(workspace):

@@ -1,7 +1,7 @@
 import os
 
 from assay_core.submission import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
-from control_plane.attempt.artifacts import collect_artifacts
+from assay_core.workspace import collect_artifacts
 
 
 def create(folder, *names):

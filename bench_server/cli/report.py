@@ -1,0 +1,22 @@
+"""`mat-bench grade` and `mat-bench report`."""
+
+import argparse
+from pathlib import Path
+
+from bench_server.cli import flags
+from bench_server.offline.records import read_records
+from bench_server.offline.report import headline, write_report
+
+
+def add_arguments(parser: argparse.ArgumentParser, prefix: str) -> None:
+    parser.add_argument("file", type=flags.path, help="results, one JSON object a line, as `mat-bench run` writes")
+    parser.add_argument("--output-dir", type=flags.path, metavar="DIR", help="default: the file's folder")
+    parser.add_argument("--prefix", default=prefix, help="the start of each file's name")
+    parser.set_defaults(command=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    records = read_records(arguments.file)
+    folder: Path = arguments.output_dir or arguments.file.parent
+    report = write_report(records, folder, arguments.prefix)
+    print(f"{headline(records)}\nReport: {report}")

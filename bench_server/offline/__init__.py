@@ -1,0 +1,1 @@
+"""Runs and reports that need no server: `mat-bench run`, `grade` and `report`."""
