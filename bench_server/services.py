@@ -8,16 +8,21 @@ from filelock import FileLock, Timeout
 
 from assay_core.database import Database
 from assay_core.errors import Conflict
+from bench_server.accounts import Accounts
 from bench_server.bank_check import BankChecker
 from bench_server.blobs import Blobs
 from bench_server.catalog import Catalog, official_banks
 from bench_server.custom_banks import Banks
 from bench_server.grading.grader import open_grader
 from bench_server.grading.queue import GradingQueue
+from bench_server.history import History
+from bench_server.leaderboard import Leaderboard
 from bench_server.options import Options
 from bench_server.results import Results
 from bench_server.runs import Runs
 from bench_server.session_only import SessionOnly
+from bench_server.store.accounts import AccountStore
+from bench_server.store.history import HistoryStore
 from bench_server.store.runs import RunStore
 from bench_server.store.submissions import SubmissionStore
 from bench_server.store.tables import MIGRATIONS, Table
@@ -34,6 +39,9 @@ class Services:
     banks: Banks
     session_only: SessionOnly
     tokens: Tokens
+    accounts: Accounts
+    history: History
+    leaderboard: Leaderboard
     runs: Runs
     submissions: Submissions
     results: Results
@@ -72,6 +80,9 @@ async def open_services(options: Options) -> AsyncIterator[Services]:
             blobs=blobs,
             catalog=catalog,
             tokens=tokens,
+            accounts=Accounts(AccountStore(database), tokens),
+            history=History(HistoryStore(database)),
+            leaderboard=Leaderboard(HistoryStore(database), catalog, banks),
             runs=Runs(run_store, catalog, blobs),
             submissions=submissions,
             session_only=SessionOnly(run_store, catalog, submissions),
