@@ -22,6 +22,13 @@ WRITINGS = {
     "带隙为1.12eV，能量为-3.5，共１３个原子。": [1.12, -3.5, 13],
     "1.1-1.3, 2–3, 4--5, 6eV-7eV, 8%-9%, -2 to -1, -4--3": [1.1, 1.3, 2, 3, 4, 5, 6, 7, 8, 9, -2, -1, -4, -3],
     "8.694(18), 1.2(3)e-3, (1.2 ± 0.1)×10³": [8.694, 0.0012, 1200, 100],
+    r"-\mathbf{1.5}, -\,2.5, $- 3.5$, \boxed{- 4.5}, -\frac{1}{4}": [-1.5, -2.5, -3.5, -4.5, -0.25],
+    "-*1.5*, ‒2.5, &minus;3.5, −\u20094.5, 5\\.5": [-1.5, -2.5, -3.5, -4.5, 5.5],
+    "$a$- 1.5, $2 - 3$": [1.5, 2, 3],
+    "1.2×10−3; 1.2 x 10-3; 1.2\u2009✕\u200910⁻³; 1.2 \\times {10}^{-3}": [0.0012] * 4,
+    "[100,200,300] but (1,200)": [100, 200, 300, 1200],
+    "300Kelvin 100rpm 5sec 2hrs 1.1ev": [300, 100, 5, 2, 1.1],
+    "11.cif doi:10.1038/s41586": [],
     "1.12+/-0.02": [1.12, 0.02],
     "300K 5nm 79GPa 4.05Å 25°C 40A3 520cm-1 3x": [300, 5, 79, 4.05, 25, 40, 520, 3],
     "No.194 (#225) 1/2 13/13": [194, 225, 0.5, 13, 13],
@@ -73,6 +80,11 @@ def test_any_text_gives_only_finite_numbers(text):
 def test_ten_bare_numbers_are_guesses(count, separator):
     stated = stated_numbers("Perhaps " + separator.join(f"{index}.5" for index in range(count)))
     assert len(stated) == (count if count < 10 else 0)
+
+
+@pytest.mark.parametrize("unit", ["g/cm3", "cm^2/s", "cm² s⁻¹", "eV/Å^{3}"])
+def test_a_compound_unit_does_not_dress_up_guesses(unit):
+    assert stated_numbers(", ".join(f"{index} {unit}" for index in range(10))) == []
 
 
 @pytest.mark.parametrize("layout", ["It is 42. {}", "{} but really 42", "It is 42\n[{}]", "{}\n\n**42**"])

@@ -67,6 +67,11 @@ def test_the_expected_value_follows_the_data(grade_with, numbers, delimiter):
         assert grade_with({"t.csv": table}, "numerical_range", value, answer, tolerance=1e-6).passed is passed
 
 
+def test_a_comment_is_no_row_but_a_numbered_sample_is(grade_with):
+    table = "id,x\n# in eV, at 0 K\n#1,2\n#2,3\n#end\n"
+    assert grade_with({"t.csv": table}, "exact_match", from_sql("SELECT sum(x) FROM t", "t.csv")).expected == "5"
+
+
 def test_the_agents_copy_of_the_data_is_not_read(grade_with, folder):
     verdict = grade_with(folder, "exact_match", from_sql("SELECT count(*) FROM gaps"), "1", {"gaps.csv": "a\n1\n"})
     assert (verdict.passed, verdict.expected) == (False, "4")

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -169,6 +170,19 @@ def test_budgets(grade_route, value, spent, passed):
     assert grade_route("token_budget", value, meta={"usage": usage}).passed is passed
     assert grade_route("turn_budget", value, meta={"num_turns": spent}).passed is passed
     assert grade_route("duration_budget", value, duration_ms=spent).passed is passed
+
+
+def test_the_budgets_of_a_real_question(corpus, grade_route):
+    question = yaml.safe_load((corpus / "mat-bench/SIM_convex_hull_001_20260601/question.yaml").read_bytes())
+    values = {reference["key"]: reference["value"] for reference in question["reference_answers"]}
+    checks = [one for one in question["scoring_checklist"] if one["verify"].endswith(("_budget", "no_retries"))]
+
+    def passing(excess):
+        meta = {"num_turns": 10 + excess, "usage": {"total_tokens": 50_000 + excess}}
+        calls, duration = [call("t")] * (1 + excess), 300_000 + excess
+        return [grade_route(one["verify"], values[one["id"]], calls, duration, meta).passed for one in checks]
+
+    assert (passing(0), passing(1)) == ([True] * 4, [False] * 4)
 
 
 def test_a_low_total_does_not_hide_its_parts(grade_route):

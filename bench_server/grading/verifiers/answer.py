@@ -38,6 +38,7 @@ class NumericalRange(Verifier, Bounds):
 
 class ContainsAll(TokenSearch):
     bare_value = "tokens"
+    sees_through_markup = True
 
     def check(self, submission: Submission) -> Verdict:
         answer = submission.answer

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -34,9 +35,11 @@ Counts = Annotated[list[int], BeforeValidator(as_list)]
 
 
 def _meaning(text: str) -> str | float:
-    word = text.strip(" \t\"',").casefold()
-    number = lone_number(word)
-    return _BOOLEANS.get(word, word) if number is None else number
+    word = text.strip(" \t\"',")
+    if (number := lone_number(word)) is not None:
+        return number
+    word = unicodedata.normalize("NFKC", word).casefold()
+    return _BOOLEANS.get(word, word)
 
 
 class Rule(Bounds):
@@ -114,12 +117,12 @@ class TextRule(Rule):
 
     def _apply(self, entry: Entry) -> Verdict:
         if self.allowed_values:
-            allowed = any(map(self.allows, [entry.text, *entry.text.split()[:1]]))
+            allowed = any(map(self.allows, [entry.text, *regex.split(r"[\s,]", entry.text)[:1]]))
             return self.verdict(allowed, f"is {excerpt(entry.text)}")
         is_vector = self.component or self.all_components or self.component_count_allowed or self.if_component_count_in
         numbers = entry.numbers(thousands=not is_vector)
         if not numbers or any(map(math.isnan, numbers)):
-            return self.verdict(False, f"is {excerpt(entry.text)!r}, which is no finite number")
+            return self.verdict(False, f"is {excerpt(entry.text)!r}, which is no plain, finite number")
         found = f"is {listing([show(number) for number in numbers])}"
         if self.component_count_allowed and len(numbers) not in self.component_count_allowed:
             return self.verdict(False, f"has {len(numbers)} components")

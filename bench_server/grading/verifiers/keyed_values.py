@@ -14,10 +14,12 @@ from bench_server.grading.verifiers.base import Unreadable
 from bench_server.grading.verifiers.json_values import at_path, under_key
 from bench_server.grading.verifiers.lookup import parse_json
 from bench_server.grading.verifiers.numbers import lone_number, read_numbers
-from bench_server.grading.verifiers.tables import HEADER_SEARCH_ROWS, read_rows, with_decimal_point
+from bench_server.grading.verifiers.tables import HEADER_SEARCH_ROWS, read_rows, without_units_row
 
 MAX_REPEATED_VALUES = 100_000
 _NOT_FINITE = regex.compile(r"(?<!\w)(?:nan|inf|infinity)(?!\w)", regex.IGNORECASE)
+# A spreadsheet may write -7.9 as (7.9) or 7.9-. Neither is read as 7.9.
+_ACCOUNTING = regex.compile(r"\([0-9.]++\)|[0-9.]++-")
 _REPEAT = regex.compile(r"(?<![^\s,\"])([0-9]{1,9})\*(?!10[\^*⁻])([-+.0-9][-+.0-9eEdD]{0,30}+)")
 
 Layout = Literal["records", "settings"]
@@ -32,12 +34,13 @@ class Entry:
     words_end_it: bool = True
 
     def numbers(self, *, thousands: bool) -> list[float]:
-        if _NOT_FINITE.search(self.text):
+        if _NOT_FINITE.search(self.text) or _ACCOUNTING.fullmatch(self.text):
             return [math.nan]
         if sum(int(count) for count, _ in _REPEAT.findall(self.text)) > MAX_REPEATED_VALUES:
             raise Unreadable(f"a value repeats more than {MAX_REPEATED_VALUES} times")
         text = _REPEAT.sub(lambda repeat: f"{repeat[2]} " * int(repeat[1]), self.text)
-        numbers = read_numbers(text, thousands=thousands)
+        # In prose 3d5 is an orbital. As a value, it is Fortran's 3e5.
+        numbers = read_numbers(regex.sub(r"(?<=\b[0-9]{1,9})[dD](?=[0-9]\b)", "e", text), thousands=thousands)
         if self.words_end_it:
             numbers = list(takewhile(lambda number: not regex.search(r"[\p{L}±]", number.before), numbers))
         return [number.value for number in numbers]
@@ -53,7 +56,7 @@ def find_entries(name: str, text: str, key: str) -> tuple[Layout, list[Entry]]:
         return "records", _table_entries(text, key)
     if entries := list(_settings_entries(text, key)):
         return "settings", entries
-    return "records", _table_entries(text, key) if "," in text.partition("\n")[0] else []
+    return "records", _table_entries(text, key) if regex.search(r"\A.*,|(?m:^\|)", text) else []
 
 
 def _json_entries(document: Any, key: str) -> list[Entry]:
@@ -93,15 +96,16 @@ def _settings_entries(text: str, key: str) -> Iterator[Entry]:
 def _table_entries(text: str, key: str) -> list[Entry]:
     rows = read_rows(text)
     cells = _labelled_cells(rows, key) or _column(rows, key)
-    return [Entry(with_decimal_point(cell)) for cell in cells]
+    return [Entry(cell) for cell in cells]
 
 
 def _labelled_cells(rows: list[list[str]], key: str) -> list[str]:
-    """The second cell of rows such as `band_gap,1.12`. A first row whose second cell is a word is a header."""
+    """The values of rows such as `band_gap,1.12` or `1.12,band_gap`. A first row of words is a header."""
     labelled = [row for row in rows if len(row) > 1 and row[0].casefold() == key.casefold()]
     if labelled and not read_numbers(labelled[0][1]) and labelled[0] is max(rows, key=len):
         return []
-    return [row[1] for row in labelled if row[1]]
+    value_first = [row[0] for row in rows[1:] if len(row) == 2 and row[1].casefold() == key.casefold()]
+    return [row[1] for row in labelled if row[1]] or [cell for cell in value_first if lone_number(cell) is not None]
 
 
 def _column(rows: list[list[str]], key: str) -> list[str]:
@@ -118,7 +122,7 @@ def _column(rows: list[list[str]], key: str) -> list[str]:
     columns = columns or [index for index, words in enumerate(header) if wanted in words]
     if len(columns) > 1:
         raise Unreadable(f"{len(columns)} columns could be {key}")
-    body = [row for row in rows[start + 1 :] if row != rows[start]]
+    body = without_units_row([row for row in rows[start + 1 :] if row != rows[start]])
     return [row[column] if column < len(row) else "" for column in columns for row in body]
 
 

@@ -22,7 +22,13 @@ Resolve = Literal["recursive", "root"]
 
 def matching(names: Iterable[str], pattern: str) -> list[str]:
     """Names, at any depth, that end in `pattern`: as a glob, or letter for letter as in `Si[100].cif`."""
-    return sorted(name for name in names if f"/{name}".endswith(f"/{pattern}") or PurePosixPath(name).match(pattern))
+    return sorted(name for name in names if f"/{name}".endswith(f"/{pattern}") or _fits_glob(name, pattern))
+
+
+def _fits_glob(name: str, pattern: str) -> bool:
+    # Before Python 3.13, `match` takes ** for exactly one folder.
+    depths = range(name.count("/") + 1 if "**/" in pattern else 1)
+    return any(PurePosixPath(name).match(pattern.replace("**/", "*/" * depth)) for depth in depths)
 
 
 def shallowest(names: list[str]) -> list[str]:

@@ -14,10 +14,11 @@ LETTER = r"[[\p{Latin}\p{Greek}\p{Cyrillic}µ]&&\p{L}]"
 _ALNUM = rf"[{LETTER}0-9]"
 _UNIT = (
     r"(?:[fpnuµμmckMGT]?(?:eV|Pa|Hz|mol|Ah|Wh|bar|cal|Ohm|ohm|[mgsJKVWASNLΩ])|[TMCFÅhx]|Ry|Ha|Da|amu|atm|Torr|min|ppm"
-    r"|rad|wt|at|HV|[uµμ]B|[Bb]ohr|[Hh]artree|[Aa]ng(?:strom)?s?|deg(?:rees?|C)?|atoms?|kelvin|[kMGT]i?B)"
+    r"|rad|wt|at|HV|[uµμ]B|[Bb]ohr|[Hh]artree|[Aa]ng(?:strom)?s?|deg(?:rees?|C)?|atoms?|[Kk]elvin|[kMGT]i?B"
+    r"|m?ev|[GM]pa|rpm|sec(?:onds?)?|mins|minutes?|hrs?|hours?|days?)"
 )
 
-_CHARACTERS = str.maketrans("０１２３４５６７８９．＋－﹣‐‑％\u212b\u2126", "0123456789.+−−--%ÅΩ")
+_CHARACTERS = str.maketrans("０１２３４５６７８９．＋－﹣‐‑‒％✕⨯∙\u212b\u2126", "0123456789.+−−--–%××·ÅΩ")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
 _LATEX_SYMBOLS = {"times": "×", "cdot": "·", "pm": "±", "AA": "Å", "angstrom": "Å", "mu": "µ", "Omega": "Ω"}
 _LATEX_SYMBOLS |= {"degree": "°", "boxed": " boxed ", "approx": "≈", "sim": "~"}
@@ -27,10 +28,18 @@ _REWRITES: list[tuple[str, regex.Pattern[str], Any]] = [
     (signs, regex.compile(pattern, regex.V1), replacement)
     for signs, pattern, replacement in [
         ("⁰¹²³⁴⁵⁶⁷⁸⁹", "[⁺⁻]?[⁰¹²³⁴-⁹]+", lambda power: f"^{{{power[0].translate(_SUPERSCRIPTS)}}}"),
+        ("&", "&minus;", "−"),
+        ("&", "&times;", "×"),
+        ("\\", r"(?<=[0-9])\\\.(?=[0-9])", "."),
+        ("{", r"\{10\}(?=\^)", "10"),
         ("/", r"\+/[-−]", "±"),
         ("{", r"(?<=[0-9])\{,\}", ","),
         ("\\\u202f\xa0", r"(?<=[0-9])(?:\\,|[\u202f\xa0])(?=[0-9]{3}(?![0-9]))", "\u2009"),
-        ("\\", r"\\[dt]?frac\{(-?[0-9]{1,9})\}\{([0-9]{1,9})\}", r" \1⁄\2"),
+        ("\u2009\u200a", r"(?<![0-9])\u2009|\u2009(?![0-9]{3})|\u200a", " "),
+        # A sign reaches over LaTeX's spacing and fonts, and over a space at the start of a formula.
+        ("\\", r"(?<=[-−])(?:\\[,!]|\\(?:text|math)[a-z]{0,4}\{(?=[0-9.]))++", ""),
+        ("${", r"(?<=(?:(?<!\S)\$|\{)-) (?=[0-9])", ""),
+        ("\\", r"([-−]?)\\[dt]?frac\{(-?[0-9]{1,9})\}\{([0-9]{1,9})\}", r" \1\2⁄\3"),
         ("\\", r"\^\{?\\circ\}?", "°"),
         ("\\", r"\\(?:text|math)[a-z]{0,4}\{([^{}]{0,80})\}", r"{\1}"),
         ("\\", r"\\([%$])", r"\1"),
@@ -39,7 +48,7 @@ _REWRITES: list[tuple[str, regex.Pattern[str], Any]] = [
         ("<", r"<sub>([^<]{1,12})</sub>", r"_{\1}"),
         ("*", r"\*\*(?<=(?<![0-9.]|\*\*)10\*\*)(?=[-−(0-9])", "^"),
         # Markup vanishes where it parts a sign or a subscript from its owner; elsewhere it is a space.
-        ("*$`€£¥", r"(?<=[-−])(?:\*\*|[$`€£¥]){1,3}(?=[0-9.])|\$(?=[_^])", ""),
+        ("*$`€£¥", r"(?<=[-−])[*$`€£¥]{1,4}(?=[0-9.])|\$(?=[_^])", ""),
         ("*$`", r"\*\*|[$`]", " "),
         ("-", r"--(?<=(?<![-−0-9.])[0-9.]{1,20}--)(?=[0-9])", "–"),
         ("=≈", r"([=≈] ?)[-–] (?=[0-9])", r"\1-"),
@@ -52,14 +61,16 @@ _REWRITES: list[tuple[str, regex.Pattern[str], Any]] = [
 ]
 
 _POWER = r"10(?:\ ?\^\ ?(?:[{(]\ ?(?P<power>[-+]?[0-9]++)\ ?[})]|(?P<power>[-+]?[0-9]++)(?!\.[0-9])))"
-_TIMES_POWER = rf"\ {{0,3}}[×xX*·⋅]\ {{0,3}}{_POWER}"
+# Text copied from a paper loses its superscripts: 1.2×10-3.
+_TIMES_POWER = rf"\ {{0,3}}[×xX*·⋅]\ {{0,3}}(?:{_POWER}|10(?P<power>-[0-9]{{1,2}}+)(?![0-9]|\.[0-9]))"
 
 
 def _grammar(thousands: str) -> regex.Pattern[str]:
     # Possessive repeats keep the scan linear. What matches without `digits` or `power` is consumed as no number.
     return regex.compile(
         rf"""
-          https?://[!-~]++
+          (?:https?://|(?i:doi):\ ?)[!-~]++
+        | [0-9]++\.[a-z]{{3,6}}+(?!{_ALNUM})                                                # 11.cif
         | {LETTER}(?:{_ALNUM}|_++(?={_ALNUM})|(?<=[0-9])\.(?=[0-9])|-(?=[0-9]))*+           # Fe2O3, run_2, mp-149
         | (?<=[A-Z][a-z]?[0-9]{{0,3}}[)\]])[0-9][0-9.]*+                                    # Ca(OH)2
         | (?:\^|(?<=[{_ALNUM})}}\]])_)(?:\{{[^{{}}]{{0,40}}\}}|\(-?[0-9]++\)|[-+]?[0-9][0-9.]*+)  # _2, ^{-1}
@@ -84,11 +95,11 @@ def _grammar(thousands: str) -> regex.Pattern[str]:
 
 
 _GRAMMAR = {
-    True: _grammar(r"(?<![0-9],)[1-9][0-9]{0,2}(?:[,\u2009][0-9]{3}){1,6}+(?!,?[0-9])|"),
+    True: _grammar(r"(?<![0-9],|\[)[1-9][0-9]{0,2}(?:[,\u2009][0-9]{3}){1,6}+(?!,?[0-9])|"),
     False: _grammar(""),
 }
 _ITEM_MARKER = regex.compile(r"^[ \t#>]*+\(?([0-9]{1,3})[.)、](?![0-9])(?=[ \t]*+\S)", regex.MULTILINE)
-_BARE_GAP = regex.compile(rf"(?:[\W_]|(?:or|and|{_UNIT})(?!{LETTER})|[或和])*+", regex.V1)
+_BARE_GAP = regex.compile(rf"(?:(?:\^\{{?|(?<=[msÅ]))-?[1-3]|[\W_]|(?:or|and|{_UNIT})(?!{LETTER})|[或和])*+", regex.V1)
 _PAUSE = regex.compile(r"[.。:：\n(\[]")
 
 

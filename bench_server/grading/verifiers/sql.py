@@ -14,7 +14,7 @@ from assay_core.paths import relative_path
 from bench_server.grading.verifiers.base import Unreadable, excerpt
 from bench_server.grading.verifiers.lookup import read_text
 from bench_server.grading.verifiers.numbers import lone_number
-from bench_server.grading.verifiers.tables import read_rows, with_decimal_point
+from bench_server.grading.verifiers.tables import read_rows, without_units_row
 
 QUERY_SECONDS = 2.0
 MAX_ROWS = 1000
@@ -110,7 +110,7 @@ def _load_table(database: sqlite3.Connection, table: str, rows: list[list[str]])
     header = [name or f"column{index}" for index, name in enumerate(rows[start], 1)]
     if wide := next((row for row in body if any(row[len(header) :])), None):
         raise Unreadable(f"the row {excerpt(', '.join(wide))!r} has more cells than the header")
-    body = [row for row in body if row != rows[start]]
+    body = without_units_row([row for row in body if row != rows[start]])
     columns, definitions, doubtful = [], [], {}
     for index, name in enumerate(header):
         cells = [row[index] if index < len(row) and row[index] not in _MISSING else None for row in body]
@@ -133,7 +133,7 @@ def _load_table(database: sqlite3.Connection, table: str, rows: list[list[str]])
 def _number(cell: str) -> float | None:
     if plain := _PLAIN_NUMBER.fullmatch(cell):
         return float(cell) if plain["real"] else int(cell)
-    return lone_number(with_decimal_point(cell))
+    return lone_number(cell)
 
 
 def _numeric_type(numbers: Sequence[float | None]) -> str:

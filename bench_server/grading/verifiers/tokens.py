@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import regex
 from pydantic import AliasChoices, BeforeValidator, Field
@@ -15,6 +15,7 @@ from bench_server.grading.verifiers.numbers import LETTER, lone_number
 _FLAG_WORDS = {"case_insensitive": "i", "ignorecase": "i", "ignore_case": "i", "multiline": "m", "dotall": "s"}
 _FLAG_WORDS |= {"verbose": "x", "case_sensitive": "c", "re": "", "none": ""}
 _WORD_CHARACTER = regex.compile(rf"[{LETTER}0-9]", regex.V1)
+_MARKUP = regex.compile(r"\\(?:text|math|ce)[a-z]{0,4}(?=\{)|</?su[bp]>|_(?=[{0-9])|[*`${}]")
 
 
 def as_list(value: Any) -> Any:
@@ -46,6 +47,9 @@ def number_in(spelling: str) -> float | None:
 class TokenSearch(Verifier):
     """Each token is one spelling, or a list of which any one will do."""
 
+    # In prose, Fe$_2$O$_3$ is Fe2O3. In an input file, every character counts.
+    sees_through_markup: ClassVar[bool] = False
+
     tokens: Annotated[list[Spellings], Field(min_length=1), BeforeValidator(as_list)] = Field(
         validation_alias=AliasChoices("tokens", "must_cover", "substrings")
     )
@@ -56,12 +60,14 @@ class TokenSearch(Verifier):
 
     def search(self, text: str, place: str, numbers: Callable[[], Iterable[float]]) -> Verdict:
         folded = self._fold(text)
+        plain = cache(lambda: self._fold(_MARKUP.sub("", text)))
         values = cache(lambda: set(numbers()))
 
         def occurs(spelling: str) -> bool:
             if (wanted := number_in(spelling)) is not None:
                 return any(within(value, wanted) for value in values())
-            return self._pattern(self._fold(spelling)).search(folded) is not None
+            pattern = self._pattern(self._fold(spelling))
+            return bool(pattern.search(folded) or (self.sees_through_markup and pattern.search(plain())))
 
         missing = [token for token in self.tokens if not any(map(occurs, token))]
         reason = f"{place} has {len(self.tokens) - len(missing)} of the {len(self.tokens)} required terms"

@@ -16,6 +16,10 @@ _FACTOR = regex.compile(
 )
 # English words that pint would take for inches, attoseconds, years and so on.
 _PROSE = {"a", "am", "an", "are", "as", "at", "in", "is", "point", "points", "count", "turn"}
+_SPELLED_OUT = {
+    r"electron[ -]volts?|电子伏特?|\bev\b": "eV",
+    r"deg(?:rees?)? (?:Celsius|C\b)|Celsius|摄氏度|℃": "°C",
+}
 _MAX_FACTORS = 6
 
 
@@ -50,9 +54,11 @@ def _parse(unit: str) -> "pint.Unit | None":
 
 def leading_unit(text: str) -> str:
     """The unit that `text` begins with, in a form that pint reads; empty if there is none."""
-    text = regex.sub(r"^[ }~_*)]*+", "", text[:80])
+    text = regex.sub(r"^[ }~_*)]*+-?", "", text[:80])
+    for words, symbol in _SPELLED_OUT.items():
+        text = regex.sub(words, symbol, text)
     text = regex.sub(r"f\.u\.?|formula units?", "fu", regex.sub(r"[{}]", "", text).replace("~", " "))
-    text = regex.sub(r"^(?:wt|at|mol)\.? ?%", "%", text).replace("℃", "°C")
+    text = regex.sub(r"^(?:wt|at|mol)\.? ?%", "%", text)
     unit, complete, position = "", "", 0
     for _ in range(_MAX_FACTORS):
         if not (factor := _FACTOR.match(text, position)):
