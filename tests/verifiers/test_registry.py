@@ -77,5 +77,6 @@ print(sorted({"numpy", "scipy", "pymatgen", "pint"} & sys.modules.keys()))
 
 
 def test_every_verifier_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in (CHECKOUT / "docs").glob("*.md"))
+    pages = (CHECKOUT / "docs" / name for name in ("verifiers.md", "structure-verifiers.md", "judges.md"))
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages if page.exists())
     assert [name for name in VERIFIERS if f"`{name}`" not in manual] == []
