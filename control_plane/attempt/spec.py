@@ -8,12 +8,7 @@ from pydantic import BaseModel, Field
 
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.submission import ToolCall, Usage
-
-
-class SandboxPolicy(BaseModel):
-    network: bool = False
-    # Host paths that stay out of sight even where they lie inside a folder that the sandbox shows.
-    hidden: list[Path] = []
+from control_plane.attempt.sandbox.policy import SandboxPolicy
 
 
 class AttemptSpec(BaseModel):

@@ -9,7 +9,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, w
 from assay_core.errors import Unavailable
 from assay_core.models.endpoint import ModelEndpoint
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.attempt.spec import SandboxPolicy
+from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
 from control_plane.campaigns.states import AttemptStatus
 from control_plane.home import Home

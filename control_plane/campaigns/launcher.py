@@ -7,7 +7,7 @@ from assay_core.models.endpoint import ModelEndpoint
 from assay_core.protocol import Run, RunRequest, SessionRequest, TaskEntry
 from assay_core.validation import some_of
 from control_plane.attempt.sandbox import check_sandbox
-from control_plane.attempt.spec import SandboxPolicy
+from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
 from control_plane.bench_link import BenchLink
 from control_plane.campaigns.context import Context

@@ -16,7 +16,8 @@ from assay_core.errors import Unavailable
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.run import run_attempt
 from control_plane.attempt.sandbox import check_sandbox, open_sandbox
-from control_plane.attempt.spec import Ending, SandboxPolicy
+from control_plane.attempt.sandbox.policy import SandboxPolicy
+from control_plane.attempt.spec import Ending
 
 CHECKOUT = Path(__file__).parents[2]
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox.base import HOME, TMP, WORKSPACE, CommandResult, SandboxFault
+from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.sandbox.process import SandboxProcess, memory_file
 from control_plane.attempt.sandbox.view import View, environment, host_view, private_paths
-from control_plane.attempt.spec import SandboxPolicy
 
 _MISSING = (
     "bubblewrap is not installed, and agents' commands need it as their sandbox. It runs on Linux only. "
