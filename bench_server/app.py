@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from assay_core.http import new_app
 from bench_server.api import banks, questions, results, runs, server, submissions
+from bench_server.pages import site
 from bench_server.services import Services
 
 
@@ -15,4 +16,5 @@ def create_app(services: Services) -> FastAPI:
         routers += [module.extensions for module in (submissions, runs, banks, server)]
     for router in routers:
         app.include_router(router, prefix="/bench")
+    site.add_to(app)
     return app

@@ -12,13 +12,23 @@ from assay_core.errors import BadRequest
 from assay_core.protocol import QuestionSummary
 from bench_server.accounts import Visitor
 from bench_server.bank import QUESTION_FILE, InvalidQuestion, validate_question
-from bench_server.custom_banks import BankRequest, Banks
+from bench_server.custom_banks import BankInfo, BankRequest, Banks
 
 _PREFIX = "uploads-"
 
 
+async def upload_bank(banks: Banks, visitor: Visitor) -> BankInfo:
+    """Made on first use. Refuses while bank management is off."""
+    for bank in banks.of_token(visitor.holder):
+        if bank.bank_id.startswith(_PREFIX):
+            return banks.require_owner(visitor.holder, bank.bank_id)
+    # The id is random, so that nobody can take it first.
+    request = BankRequest(name=f"Uploads of {visitor.name}", bank_id=_PREFIX + secrets.token_hex(4))
+    return await banks.create(visitor.holder, request)
+
+
 async def upload_question(
-    banks: Banks, visitor: Visitor, text: str | None, files: Mapping[str, BinaryIO]
+    banks: Banks, bank: BankInfo, text: str | None, files: Mapping[str, BinaryIO]
 ) -> QuestionSummary:
     """Without `text`, the question is among the files."""
     files = dict(files)
@@ -30,11 +40,7 @@ async def upload_question(
             f"The question cannot be read{f' at line {error.line}' if error.line else ''}: {error}."
         ) from None
     _restore_folders(raw, files)
-    own = [bank for bank in banks.of_token(visitor.holder) if bank.bank_id.startswith(_PREFIX)]
-    # The id is random, so that nobody can take it first.
-    request = BankRequest(name=f"Uploads of {visitor.name}", bank_id=_PREFIX + secrets.token_hex(4))
-    bank = own[0] if own else await banks.create(visitor.holder, request)
-    return await banks.publish(visitor.holder, bank.bank_id, raw, files)
+    return await banks.publish(bank.owner, bank.bank_id, raw, files)
 
 
 def _question_file(files: Mapping[str, BinaryIO]) -> str:

@@ -1,0 +1,1 @@
+"""The server's own pages, and the JSON routes under `/api` that give the same data."""
