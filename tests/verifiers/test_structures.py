@@ -1,6 +1,5 @@
 """Expected values are textbook geometry, and the files are written here without pymatgen."""
 
-import itertools
 import json
 import math
 
@@ -8,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.structures import FCC, box, cif, poscar
+from tests.support.structures import box, cartesian_cif, cif, fcc, poscar, shifted
 
 
 def silicon(shift=0.0):
@@ -22,6 +21,7 @@ FILES = {
     "brass.cif": cif(["Cu 0 0 0 0.5", "Zn 0 0 0 0.5", "O 0.5 0 0 0.25"]),
     "water.xyz": "3\n\nO 0 0 0\nH 0.96 0 0\nH 0 0.96 0\n",
     "Po_POSCAR": poscar(box(3), Po=[(0, 0, 0)]),
+    "scaled.vasp": poscar(box(3), Po=[(0, 0, 0), (0, 0, 1)]).replace("\n1\n", "\n1 1 2\n").replace("Direct", "Cart"),
     # O-Ti-O, lying across the top of its cell.
     "slab.vasp": poscar(box(3, 20), O=[(0, 0, 0.95), (0, 0, 0.05)], Ti=[(0.5, 0.5, 0), (0, 0.5, 0.999)]),
     "tilted.cif": cif(["Cu 0 0 0.2 1", "Cu 0.5 0.5 0.2 1", "O 0 0 0.4 1"], (5, 5, 15, 70, 75, 90)),
@@ -43,6 +43,8 @@ NA_CL = {"element_a": "Na", "element_b": "Cl", "cutoff_A": 3}
         ("cell_param", "Si.vasp", {}, 60),
         ("cell_param", "hcp.cif", {"param": "gamma"}, 120),
         ("cell_param", "salt.cif", {"param": "a"}, 5.64),
+        ("cell_param", "scaled.vasp", {"param": "c"}, 6),
+        ("bond_length", "scaled.vasp", {"element_a": "Po", "element_b": "Po"}, 2),
         ("bond_count", "Si.vasp", SI_SI, 4),
         ("bond_count", "salt.cif", NA_CL, 24),
         ("bond_count", "salt.cif", NA_CL | {"cutoff_A": 2.82}, 0),
@@ -128,6 +130,14 @@ def test_replicas_of_a_molecule(grade):
         ("POSCAR", FILES["Si.vasp"].replace("Si\n", "").replace("title", "Si2 bulk")),
         ("model", cif(["SI 0 0 0 ?", "Si4+ 0.5 0.5 0.5(1) 1.0"])),
         ("model", "2\n\nSi 0 0 0\n14 2D0 0 0"),
+        ("a.xyz", "2\nProperties=species:S:1:pos:R:3:Z:I:1\nSi 0 0 0 14\nX 2 0 0 14"),
+        ("a.cif", cif(["Si 0.1 0.2 0.3 1"], group="P -1").upper()),
+        ("a.cif", cif(["Si 0.1 0.2 0.3 1"], group="P -1").replace("_cell_", "_cell.").replace("site_", "site.")),
+        (
+            "a.cif",
+            cif(["Si 0.1 0.2 0.3 1"], group="?") + "loop_\n_space_group_symop_operation_xyz\nx,y,z\n'-X, -Y, 1/2-Z'",
+        ),
+        ("POSCAR", FILES["Si.vasp"].replace("0.25", "2.5D-1").replace(" ", "\t")),
         (
             "a.json",
             json.dumps({"sites": [{"species": [{"element": "Si", "occu": 1}], "xyz": [x, 0, 0]} for x in (0, 2)]}),
@@ -177,9 +187,7 @@ def test_an_impossibly_dense_cell_is_refused(grade):
 
 
 def test_ten_thousand_atoms(grade):
-    cells = itertools.product(range(14), repeat=3)
-    sites = [f"Cu {(i + x) / 14} {(j + y) / 14} {(k + z) / 14} 1" for i, j, k in cells for x, y, z in FCC]
-    files = {"big.cif": cif(sites, (50.4, 50.4, 50.4, 90, 90, 90))}
+    files = {"big.cif": cartesian_cif(fcc(14), (50.4,) * 3)}
     checks = {
         "bond_count": {"element_a": "Cu", "element_b": "Cu", "cutoff_A": 3, "expected_count": 6 * 10_976},
         "coordination": {"center_element": "Cu", "cutoff_A": 3, "expected": 12},
@@ -189,3 +197,29 @@ def test_ten_thousand_atoms(grade):
         "layer_count": {"expected": 28},
     }
     assert all(grade(f"struct_file_{verify}", keys, files=files).passed for verify, keys in checks.items())
+
+
+@pytest.mark.parametrize(
+    ("missing", "group"),
+    [
+        ([], 225),
+        # One vacancy keeps the cube's point group and loses the centring. Two along a cube edge make it tetragonal.
+        ([0], 221),
+        ([0, 4], 123),
+        ([0, 1, 6, 43, 400], 1),
+    ],
+)
+def test_the_space_group_of_a_supercell_with_vacancies(grade, missing, group):
+    files = {"a.cif": cartesian_cif([atom for n, atom in enumerate(fcc(6)) if n not in missing], (21.6,) * 3)}
+    assert grade("struct_file_space_group", {"expected": group}, files=files).passed is True
+
+
+def test_large_replicas_that_differ_by_one_vacancy(grade):
+    def distinct(*replicas):
+        files = {f"{n}.cif": cartesian_cif(atoms, (21.6,) * 3) for n, atoms in enumerate(replicas)}
+        return grade("struct_file_replicas_distinct", "*.cif", files=files).passed
+
+    host = fcc(6)
+    adjacent, apart = host[2:], host[1:4] + host[5:]
+    assert distinct(adjacent, apart) is True
+    assert distinct(adjacent, shifted([(kind, z, x, y) for kind, x, y, z in adjacent[::-1]], 5, 6, 7)) is False

@@ -1,5 +1,5 @@
 """Verifiers of structure files.
 
-`cif`, `reading`, `geometry`, `matching` and `molecules` import pymatgen or scipy, so verifiers import them only
-when they check a submission.
+`cif`, `reading`, `geometry`, `matching`, `symmetry` and `molecules` import pymatgen or scipy, so verifiers import
+them only when they check a submission.
 """

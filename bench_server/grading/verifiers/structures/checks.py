@@ -192,7 +192,7 @@ class SpaceGroup(StructureVerifier):
     angle_tolerance: float = 5
 
     def check_atoms(self, atoms: "Atoms") -> Verdict:
-        from bench_server.grading.verifiers.structures.geometry import space_group
+        from bench_server.grading.verifiers.structures.symmetry import space_group
 
         found = space_group(atoms, self.symprec, self.angle_tolerance)
         return Verdict(found == self.number, f"its space group is number {found}", f"number {self.number}")

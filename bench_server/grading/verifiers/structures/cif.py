@@ -19,10 +19,15 @@ MAX_IMAGES = 2_000_000
 # Å. Wide enough for 0.333 to stand for 1/3, and far below the distance between split sites.
 _SAME_POSITION = 0.02
 _ROUNDED_FULL_OCCUPANCY = 1.011
+_KEYWORD = regex.compile(
+    r"(?im)^[ \t]*+(?:data_|loop_|_(?:cell|atom_site|symmetry|space_group)(?!\w*(?:magn|moment))\S*+)"
+)
+_CAPITALISED = ("_H-M", "_Hall", "_IT_", "_Int_Tables")
 
 
 def read_cif(text: str) -> Structure:
     """The first block that has atoms."""
+    text = _KEYWORD.sub(lambda keyword: _classic_spelling(keyword[0]), text)
     parser = CifParser.from_str("\n".join(line for line in text.split("\n") if line.strip()))
     data = next((data for data in parser.as_dict().values() if "_atom_site_fract_x" in data), None)
     if data is None:
@@ -42,6 +47,14 @@ def read_cif(text: str) -> Structure:
     return Structure(
         lattice, [species[index] for index in occupied], positions[occupied], properties={"occupancies": occupancies}
     )
+
+
+def _classic_spelling(keyword: str) -> str:
+    """CIF ignores the case of names, and its newer dictionaries write `_cell.length_a`. pymatgen knows one spelling."""
+    keyword = keyword.lower().replace(".", "_")
+    for part in _CAPITALISED:
+        keyword = keyword.replace(part.lower(), part)
+    return keyword
 
 
 def _elements(data: dict[str, Any]) -> list[str]:

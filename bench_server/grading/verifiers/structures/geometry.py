@@ -1,7 +1,6 @@
-"""Measures a structure: neighbours through every periodic image, angles, layers and symmetry."""
+"""Measures a structure: neighbours through every periodic image, angles and layers."""
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -150,15 +149,3 @@ def surface_elements(atoms: Atoms, axis: str, side: str, depth: float) -> set[st
     values = heights(atoms, axis) * (1 if side == "top" else -1)
     outermost = np.flatnonzero(values >= values.max() - depth - EPSILON)
     return {kind.symbol for index in outermost.tolist() for kind in atoms[index].species}
-
-
-def space_group(atoms: Atoms, symprec: float, angle_tolerance: float) -> int:
-    from pymatgen.symmetry.analyzer import SpacegroupAnalyzer
-    from spglib import SpglibError
-
-    lattice_of(atoms)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return int(SpacegroupAnalyzer(atoms, symprec, angle_tolerance).get_space_group_number())
-    except (ValueError, SpglibError) as error:
-        raise Unreadable("its symmetry cannot be determined; its atoms may overlap") from error

@@ -6,7 +6,6 @@ from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pymatgen.core import Composition, Lattice, Structure
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
@@ -58,23 +57,37 @@ def fits(one: Structure, other: Structure, within: Tolerances) -> bool:
 
         matcher = StructureMatcher(within.length, within.site, within.angle, primitive_cell=False, scale=within.scale)
         return bool(matcher.fit(one, other))
-    kinds, other_kinds = _sites_by_kind(one), _sites_by_kind(other)
+    return _search(one, other, within)
+
+
+def fits_itself(structure: Structure, within: Tolerances) -> bool:
+    """Whether it has any symmetry but the identity."""
+    return _search(structure, structure, within, must_move=True)
+
+
+def _search(one: Structure, other: Structure, within: Tolerances, must_move: bool = False) -> bool:
+    kinds, other_kinds = sites_by_kind(one), sites_by_kind(other)
     if _census(kinds) != _census(other_kinds):
         return False
     cell = other.lattice.get_lll_reduced_lattice()
-    reach = within.site * _spacing(other) + EPSILON
+    reach = within.site * spacing(other) + EPSILON
     fixed = cell.get_fractional_coords(other.cart_coords)
     rarest_first = sorted(kinds, key=lambda kind: len(kinds[kind]))
     targets = [_Sites(cell, fixed[other_kinds[kind]], reach) for kind in rarest_first]
-    return any(
-        _can_shift_onto([_Sites(cell, moved[kinds[kind]], reach) for kind in rarest_first], targets)
-        for moved in _settings(one, other, cell, within)
-    )
+    anchor = kinds[rarest_first[0]][0]
+    for moved in _settings(one, other, cell, within):
+        # No shift comes first, since the anchor may be the very atom that was moved.
+        shifts = np.vstack([np.zeros(3), targets[0].points - moved[anchor]])
+        if must_move and np.allclose(moved, fixed):
+            shifts = shifts[~np.isclose(shifts, 0).all(axis=1)]
+        if _any_shift_fits(shifts, [_Sites(cell, moved[kinds[kind]], reach) for kind in rarest_first], targets):
+            return True
+    return False
 
 
 def largest_displacement(one: Structure, other: Structure) -> float:
     """Between like atoms taken in the files' order, in mean spacings. Writers group the elements as they please."""
-    kinds, other_kinds = _sites_by_kind(one), _sites_by_kind(other)
+    kinds, other_kinds = sites_by_kind(one), sites_by_kind(other)
     if _census(kinds) != _census(other_kinds):
         return np.inf
     steps = np.concatenate([one.frac_coords[kinds[kind]] - other.frac_coords[other_kinds[kind]] for kind in kinds])
@@ -83,14 +96,14 @@ def largest_displacement(one: Structure, other: Structure) -> float:
     steps = cell.get_fractional_coords(steps @ other.lattice.matrix)
     steps -= steps.round()
     lengths = [np.linalg.norm((steps + image) @ cell.matrix, axis=1) for image in product((-1, 0, 1), repeat=3)]
-    return round(float(np.min(lengths, axis=0).max()) / _spacing(other), 9)
+    return round(float(np.min(lengths, axis=0).max()) / spacing(other), 9)
 
 
-def _spacing(structure: Structure) -> float:
+def spacing(structure: Structure) -> float:
     return float((structure.volume / len(structure)) ** (1 / 3))
 
 
-def _sites_by_kind(atoms: Atoms) -> dict[Composition, list[int]]:
+def sites_by_kind(atoms: Atoms) -> dict[Composition, list[int]]:
     sites = defaultdict(list)
     for index, site in enumerate(atoms):
         sites[site.species].append(index)
@@ -123,46 +136,47 @@ def _settings(one: Structure, other: Structure, cell: Lattice, within: Tolerance
 
 
 class _Sites:
-    """Atoms of one kind, by fractional coordinates, and the points within `reach` of them."""
+    """Atoms of one kind, by fractional coordinates. A point within `reach` of one may be paired with it."""
 
     def __init__(self, cell: Lattice, points: Floats, reach: float) -> None:
-        self.points = points
-        self._cell, self._reach = cell, reach
-        images, self._owners = with_images(cell, points, reach)
+        self.points, self.reach = points, reach
+        self._cell, self._far = cell, 3 * reach
+        images, self._owners = with_images(cell, points, self._far)
         self._tree = KDTree(images)
 
-    def covers(self, points: Floats) -> NDArray[np.bool_]:
-        distances = self._tree.query(points % 1 @ self._cell.matrix, distance_upper_bound=self._reach)[0]
-        return np.isfinite(np.asarray(distances))
+    def clearance(self, points: Floats) -> Floats:
+        """The distance from each point to the nearest atom, up to a few times the reach."""
+        distances: Floats = self._tree.query(points % 1 @ self._cell.matrix, distance_upper_bound=self._far)[0]
+        return np.minimum(distances, self._far)
 
     def pair_off(self, points: Floats) -> bool:
         """Whether every point can have an atom to itself."""
         tree = KDTree(points % 1 @ self._cell.matrix)
-        if tree.count_neighbors(self._tree, self._reach) > MAX_PAIRS:
+        if tree.count_neighbors(self._tree, self.reach) > MAX_PAIRS:
             raise Unreadable("its atoms are packed too densely to compare")
-        pairs = tree.sparse_distance_matrix(self._tree, self._reach, output_type="ndarray")
+        pairs = tree.sparse_distance_matrix(self._tree, self.reach, output_type="ndarray")
         graph = coo_array((np.ones(len(pairs)), (pairs["i"], self._owners[pairs["j"]])), shape=(len(points),) * 2)
         return bool((maximum_bipartite_matching(graph.tocsr()) >= 0).all())
 
 
-def _can_shift_onto(moving: list[_Sites], fixed: list[_Sites]) -> bool:
-    """Tries no shift, then each that lays the first atom on a like one.
+def _any_shift_fits(shifts: Floats, moving: list[_Sites], fixed: list[_Sites]) -> bool:
+    """The places where one shift fails are tried against all other shifts at once.
 
-    An atom that one shift leaves alone is tried against all other shifts at once. A defect so rules out the thousands
-    of shifts that fit the rest of a supercell.
+    So a single defect rules out the thousands of shifts that fit the rest of a supercell.
     """
-    shifts = np.vstack([np.zeros(3), fixed[0].points - moving[0].points[0]])
     while len(shifts):
         shift, shifts = shifts[0], shifts[1:]
         for mine, theirs in zip(moving, fixed, strict=True):
-            strays = mine.points[~theirs.covers(mine.points + shift)]
-            holes = theirs.points[~mine.covers(theirs.points - shift)]
-            for stray in _few(strays):
-                shifts = shifts[theirs.covers(stray + shifts)]
-            for hole in _few(holes):
-                shifts = shifts[mine.covers(hole - shifts)]
-            if len(strays) or len(holes) or not theirs.pair_off(mine.points + shift):
-                break
+            strays = mine.points[theirs.clearance(mine.points + shift) > mine.reach]
+            holes = theirs.points[mine.clearance(theirs.points - shift) > mine.reach] - shift
+            if not len(strays) and not len(holes) and theirs.pair_off(mine.points + shift):
+                continue
+            # If no atom moves further than the reach, no point's clearance changes by more.
+            for place in (*_few(strays), *_few(holes)):
+                shifts = shifts[abs(theirs.clearance(place + shifts) - mine.clearance(place)) <= mine.reach]
+                there = place + shift
+                shifts = shifts[abs(mine.clearance(there - shifts) - theirs.clearance(there)) <= mine.reach]
+            break
         else:
             return True
     return False

@@ -20,6 +20,7 @@ from bench_server.grading.verifiers.structures.elements import SYMBOLS, element_
 MAX_ATOMS = 200_000
 _MAX_LENGTH = 1e6
 _MIN_THICKNESS = 0.01
+_FORTRAN_EXPONENT = regex.compile(r"(?<=[0-9.])[dD](?=[-+]?[0-9])")
 
 Atoms: TypeAlias = Structure | Molecule
 
@@ -65,7 +66,7 @@ def _xyz_frame(comment: str, rows: list[list[str]]) -> Atoms:
     # As in ASE, which defines the format in practice, atomic numbers win over symbols that contradict them.
     labels = [row[columns["z" if "z" in columns else "species"]] for row in rows]
     species = [SYMBOLS[int(label) - 1] if label.isdigit() and int(label) else _element(label) for label in labels]
-    coords = [[float(row[columns["pos"] + axis].lower().replace("d", "e")) for axis in range(3)] for row in rows]
+    coords = [[_number(row[columns["pos"] + axis]) for axis in range(3)] for row in rows]
     periodic = tuple(flag[0] in "tT1" for flag in regex.findall(r"\w+", settings.get("pbc", "T T T")))
     if "lattice" not in settings or not any(periodic):
         return Molecule(species, coords, charge_spin_check=False)
@@ -91,8 +92,18 @@ def _read_poscar(text: str) -> Structure:
     species = [_element(word) for row in names for word in row] or _unlisted_species(title, counts, atoms, mode_lines)
     if len(species) != len(counts):
         raise Unreadable(f"it names {len(species)} species for {len(counts)} counts of atoms")
-    clean = [["title"], *cell, species, list(map(str, counts)), *body[:mode_lines], *atoms]
-    return Poscar.from_str("\n".join(map(" ".join, clean)), read_velocities=False).structure
+    # pymatgen reads neither a scale for each axis nor Fortran's 1D-3.
+    scales = [_number(word) for word in takewhile(regex.compile(r"[-+.0-9]").match, cell[0])]
+    clean = [cell[0][:1] if len(scales) != 3 else ["1"], *cell[1:], species, list(map(str, counts))]
+    text = _FORTRAN_EXPONENT.sub("e", "\n".join(map(" ".join, [["title"], *clean, *body[:mode_lines], *atoms])))
+    structure = Poscar.from_str(text, read_velocities=False).structure
+    if len(scales) == 3:
+        structure.lattice = Lattice(structure.lattice.matrix * scales)
+    return structure
+
+
+def _number(word: str) -> float:
+    return float(_FORTRAN_EXPONENT.sub("e", word))
 
 
 def _unlisted_species(title: list[str], counts: list[int], atoms: list[list[str]], mode_lines: int) -> list[str]:
@@ -147,7 +158,7 @@ def _format(name: str, text: str) -> str:
         return _SUFFIXES[path.suffix]
     if "poscar" in path.name or "contcar" in path.name:
         return "POSCAR"
-    if "_cell_length_a" in text:
+    if regex.search(r"(?i)_cell[._]length_a", text):
         return "CIF"
     return "XYZ" if regex.match(r"\s*+[0-9]++ *+\n.*+\n[ \t]*+[A-Za-z]", text) else "POSCAR"
 
