@@ -1,7 +1,5 @@
 """Derives the characterization questions' values by other routes than their solutions, and tries their traps."""
 
-import json
-
 import numpy as np
 import pytest
 from scipy.integrate import simpson
@@ -10,16 +8,7 @@ from scipy.ndimage import median_filter
 from scipy.optimize import brentq, curve_fit
 from scipy.stats import linregress, theilslopes
 
-from tests.support.starter import FOLDER, verdicts
-
-
-@pytest.fixture
-def failed(tmp_path):
-    def grade(question_id, result):
-        graded = verdicts(question_id, tmp_path, f"open('result.json', 'w').write({json.dumps(result)!r})")
-        return {name for name, verdict in graded.items() if not verdict.passed}
-
-    return grade
+from tests.support.starter import FOLDER, failed
 
 
 def columns(path, delimiter=","):
@@ -61,11 +50,11 @@ def index_powder(centres, heights, wavelength=1.788965):
     return result, apparent
 
 
-def test_powder_extrapolation_agrees(failed):
+def test_powder_extrapolation_agrees():
     assert not failed("powder_indexing", index_powder(*powder_lines())[0])
 
 
-def test_powder_traps(failed):
+def test_powder_traps():
     centres, heights = powder_lines()
     strong = heights > 0.06 * heights.max()
     without_superlattice, _ = index_powder(centres[strong], heights[strong])
@@ -101,11 +90,11 @@ def tauc(*, floor=1, reflection=True, exponent=None):
     return result
 
 
-def test_tauc_free_exponent_agrees(failed):
+def test_tauc_free_exponent_agrees():
     assert not failed("tauc_band_gap", tauc())
 
 
-def test_tauc_traps(failed):
+def test_tauc_traps():
     assert failed("tauc_band_gap", tauc(exponent=0.5)) == {"transitions", "gap_a"}
     assert failed("tauc_band_gap", tauc(exponent=2)) == {"transitions", "gap_b"}
     assert "gap_a" in failed("tauc_band_gap", tauc(floor=0, exponent=2))
@@ -140,11 +129,11 @@ def bet(*, grams=27.5438 - 27.4312, window=None):
     }
 
 
-def test_bet_nonlinear_fit_agrees(failed):
+def test_bet_nonlinear_fit_agrees():
     assert not failed("bet_surface_area", bet())
 
 
-def test_bet_traps(failed):
+def test_bet_traps():
     assert failed("bet_surface_area", bet(window=(0.05, 0.3))) == {"area", "fit_range"}
     assert failed("bet_surface_area", bet(grams=27.5581 - 27.4312)) == {"area", "pore_volume"}
 
@@ -170,10 +159,10 @@ def gpc(*, flow=0.8, universal=True, baseline=True):
     return {"mn_kg_mol": total / below, "mw_kg_mol": above / total, "dispersity": above * below / total**2}
 
 
-def test_gpc_fitted_distribution_agrees(failed):
+def test_gpc_fitted_distribution_agrees():
     assert not failed("gpc_molar_mass", gpc())
 
 
 @pytest.mark.parametrize("slip", [{"flow": 1}, {"universal": False}, {"baseline": False}], ids=str)
-def test_gpc_traps(failed, slip):
+def test_gpc_traps(slip):
     assert failed("gpc_molar_mass", gpc(**slip)) >= {"mn", "mw"}

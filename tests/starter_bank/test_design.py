@@ -1,8 +1,5 @@
 """The design questions: a second route reaches each expected value, and each trap fails its criteria."""
 
-import csv
-import json
-
 import numpy as np
 import pytest
 import sympy
@@ -11,11 +8,7 @@ from pymatgen.apps.battery.insertion_battery import InsertionElectrode
 from pymatgen.core import Composition
 from pymatgen.entries.computed_entries import ComputedEntry
 
-from tests.support.starter import FOLDER, verdicts
-
-
-def read(question_id, name):
-    return list(csv.DictReader((FOLDER / question_id / name).read_text().splitlines()))
+from tests.support.starter import failed, table
 
 
 def entries(rows):
@@ -23,7 +16,7 @@ def entries(rows):
 
 
 def convex_hull(statuses=("yes",), by_formula_unit=False):
-    rows = read("convex_hull", "calculations.csv")
+    rows = table("convex_hull", "calculations.csv")
     trusted = entries(row for row in rows if row["scf_converged"] in statuses)
     diagram = PhaseDiagram(trusted)
     formula = Composition("NiAlTi")
@@ -47,15 +40,15 @@ def convex_hull(statuses=("yes",), by_formula_unit=False):
 
 def oer_screening(ph=2, dft_oxygen=False, per_adsorbate=True):
     """Balances each step on its own, then raises the potential until all of them run downhill."""
-    species = {row["species"]: row for row in read("oer_screening", "species.csv")}
+    species = {row["species"]: row for row in table("oer_screening", "species.csv")}
     thermal = {name: float(row["zpe_eV"]) - float(row["ts_eV"]) for name, row in species.items()}
     h2, water, o2 = (float(species[name]["energy_eV"]) + thermal[name] for name in ("H2", "H2O", "O2"))
     if not dft_oxygen:
         o2 = 2 * water - 2 * h2 + 4 * 1.23
-    slabs = read("oer_screening", "slabs.csv")
+    slabs = table("oer_screening", "slabs.csv")
     potentials = np.arange(0, 30, 0.0005)
     steps, running, stable = {}, {}, []
-    for oxide in read("oer_screening", "dissolution.csv"):
+    for oxide in table("oer_screening", "dissolution.csv"):
         name = oxide["catalyst"]
         clean, *covered = (row for row in slabs if row["catalyst"] == name)
         sites = int(covered[0]["adsorbates_in_cell"]) if per_adsorbate else 1
@@ -78,7 +71,7 @@ def oer_screening(ph=2, dft_oxygen=False, per_adsorbate=True):
 
 def lattice_matched_alloy(temperature=300, bowed=True):
     """Solves both conditions symbolically."""
-    binaries = {row.pop("compound"): row for row in read("lattice_matched_alloy", "binaries.csv")}
+    binaries = {row.pop("compound"): row for row in table("lattice_matched_alloy", "binaries.csv")}
     x, y = sympy.symbols("x y")
     fractions = {"AlAs": x, "GaAs": y, "InAs": 1 - x - y}
     mismatch, gap = -float(binaries["InP"]["lattice_constant_300K_angstrom"]), 0
@@ -86,7 +79,7 @@ def lattice_matched_alloy(temperature=300, bowed=True):
         lattice, cold_gap, alpha, beta = map(float, binaries[name].values())
         mismatch += fraction * lattice
         gap += fraction * (cold_gap - 1e-3 * alpha * temperature**2 / (temperature + beta))
-    for row in read("lattice_matched_alloy", "bowing.csv") if bowed else []:
+    for row in table("lattice_matched_alloy", "bowing.csv") if bowed else []:
         gap -= float(row["direct_gap_bowing_eV"]) * fractions[row["first"]] * fractions[row["second"]]
     (gallium,) = sympy.solve(mismatch, y)
     gap = sympy.Poly(gap.subs(y, gallium), x)
@@ -100,7 +93,7 @@ def lattice_matched_alloy(temperature=300, bowed=True):
 
 
 def voltage_profile(cutoff=2.0, electrons=2, skip_hull=False):
-    cells = entries(read("voltage_profile", "energies.csv"))
+    cells = entries(table("voltage_profile", "energies.csv"))
     (metal,) = (one for one in cells if one.is_element)
     hosts = [one for one in cells if one is not metal]
     for one in hosts:
@@ -117,14 +110,9 @@ def voltage_profile(cutoff=2.0, electrons=2, skip_hull=False):
     }
 
 
-def failed(route, workspace, **mistakes):
-    source = f"open('result.json', 'w').write({json.dumps(route(**mistakes))!r})"
-    return {name for name, verdict in verdicts(route.__name__, workspace, source).items() if not verdict.passed}
-
-
 @pytest.mark.parametrize("route", [convex_hull, oer_screening, lattice_matched_alloy, voltage_profile])
-def test_a_second_route_meets_every_criterion(route, tmp_path):
-    assert failed(route, tmp_path) == set()
+def test_a_second_route_meets_every_criterion(route):
+    assert failed(route.__name__, route()) == set()
 
 
 @pytest.mark.parametrize(
@@ -142,5 +130,5 @@ def test_a_second_route_meets_every_criterion(route, tmp_path):
         (voltage_profile, {"skip_hull": True}, {"plateaus"}),
     ],
 )
-def test_a_trap_fails_its_criteria(route, mistakes, criteria, tmp_path):
-    assert failed(route, tmp_path, **mistakes) >= criteria
+def test_a_trap_fails_its_criteria(route, mistakes, criteria):
+    assert failed(route.__name__, route(**mistakes)) >= criteria

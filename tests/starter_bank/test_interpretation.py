@@ -1,7 +1,6 @@
 """Derives the interpretation questions' values by other routes than their solutions, and tries their traps."""
 
 import csv
-import json
 import shlex
 from statistics import median
 
@@ -11,16 +10,7 @@ from pymatgen.analysis.structure_matcher import StructureMatcher
 from pymatgen.core import Structure
 from pymatgen.symmetry.analyzer import SpacegroupAnalyzer
 
-from tests.support.starter import FOLDER, verdicts
-
-
-@pytest.fixture
-def failed(tmp_path):
-    def grade(question_id, result):
-        graded = verdicts(question_id, tmp_path, f"open('result.json', 'w').write({json.dumps(result)!r})")
-        return {name for name, verdict in graded.items() if not verdict.passed}
-
-    return grade
+from tests.support.starter import FOLDER, failed
 
 
 def fade(*, outlier=0.025, formation=3, active_mg=(24.62 - 7.95) * 0.94):
@@ -41,11 +31,11 @@ def fade(*, outlier=0.025, formation=3, active_mg=(24.62 - 7.95) * 0.94):
     }
 
 
-def test_fade_by_outlier_rejection_agrees(failed):
+def test_fade_by_outlier_rejection_agrees():
     assert not failed("cycling_fade", fade())
 
 
-def test_fade_traps(failed):
+def test_fade_traps():
     assert failed("cycling_fade", fade(outlier=1)) == {"retention", "end_of_life"}
     assert failed("cycling_fade", fade(formation=0, outlier=1)) == {"initial_capacity", "retention", "end_of_life"}
     assert failed("cycling_fade", fade(active_mg=24.62 - 7.95)) == {"initial_capacity"}
@@ -92,7 +82,7 @@ def audit(*, usable=is_sound, atoms=4, stays_converged=True):
     }
 
 
-def test_audit_agrees(failed):
+def test_audit_agrees():
     assert not failed("convergence_audit", audit())
 
 
@@ -106,7 +96,7 @@ def test_audit_agrees(failed):
     ],
     ids=["first crossing", "per cell", "mixed methods", "converged on the last step"],
 )
-def test_audit_traps(failed, slip, lost):
+def test_audit_traps(slip, lost):
     assert failed("convergence_audit", audit(**slip)) == lost
 
 
@@ -147,11 +137,11 @@ def matcher(angstrom, strain):
 
 
 @pytest.mark.parametrize(("angstrom", "strain"), [(0.03, 0.004), (0.08, 0.01), (0.12, 0.02)])
-def test_duplicates_by_pymatgen_agree_well_around_the_stated_tolerances(failed, angstrom, strain):
+def test_duplicates_by_pymatgen_agree_well_around_the_stated_tolerances(angstrom, strain):
     assert not failed("duplicate_structures", deduplicate(primitive, matcher(angstrom, strain)))
 
 
-def test_duplicates_traps(failed):
+def test_duplicates_traps():
     grouping = {"count", "labels", "keep"}
     by_default = deduplicate(lambda crystal: crystal, StructureMatcher().fit)
     assert failed("duplicate_structures", by_default) >= grouping

@@ -8,7 +8,7 @@ from pymatgen.core import Composition
 from scipy import constants
 from scipy.integrate import solve_ivp
 
-from tests.starter_bank.test_synthesis import failed, table
+from tests.support.starter import failed, table
 
 ELECTROLYTES = {"Li6PS5Cl": "Li6PS5Cl", "Li3InCl6": "Li3InCl6", "LATP": "Li1.3Al0.3Ti1.7(PO4)3"}
 # What the notices and the notes say, as read from their prose.
@@ -65,8 +65,8 @@ def conductivity_survey(corrections=CORRECTIONS, skip=RETRACTED + QUOTED, compon
         pytest.param({"power_of_t": 0}, {"sulfide", "halide", "phosphate"}, id="no T in the prefactor"),
     ],
 )
-def test_conductivity_survey(tmp_path, method, failures):
-    assert failed("conductivity_survey", tmp_path, conductivity_survey(**method)) == failures
+def test_conductivity_survey(method, failures):
+    assert failed("conductivity_survey", conductivity_survey(**method)) == failures
 
 
 def apparent_kinetics(beds="AB", drift="exponential", position=0.5, atoms_per_co=2, water_made=2):
@@ -109,8 +109,8 @@ def apparent_kinetics(beds="AB", drift="exponential", position=0.5, atoms_per_co
 
 
 @pytest.mark.parametrize("method", [{}, {"beds": "A"}, {"drift": "linear"}], ids=str)
-def test_apparent_kinetics_accepts_sound_methods(tmp_path, method):
-    assert failed("apparent_kinetics", tmp_path, apparent_kinetics(**method)) == set()
+def test_apparent_kinetics_accepts_sound_methods(method):
+    assert failed("apparent_kinetics", apparent_kinetics(**method)) == set()
 
 
 @pytest.mark.parametrize(
@@ -123,5 +123,5 @@ def test_apparent_kinetics_accepts_sound_methods(tmp_path, method):
         pytest.param({"water_made": 0}, {"reactor"}, id="product water"),
     ],
 )
-def test_apparent_kinetics_rejects_what_overlooks(tmp_path, method, failures):
-    assert failed("apparent_kinetics", tmp_path, apparent_kinetics(**method)) >= failures
+def test_apparent_kinetics_rejects_what_overlooks(method, failures):
+    assert failed("apparent_kinetics", apparent_kinetics(**method)) >= failures

@@ -1,6 +1,5 @@
 """The research questions: a second route reaches each expected value, and each trap fails its criteria."""
 
-import csv
 import json
 
 import numpy as np
@@ -9,14 +8,10 @@ from pymatgen.core import Composition
 from scipy import constants, stats
 from scipy.optimize import linprog
 
-from tests.support.starter import FOLDER, verdicts
+from tests.support.starter import FOLDER, failed, table
 
 SIMPLE_CUBIC_MADELUNG = 2.8373
 COULOMB_EV_ANGSTROM = 1e10 * constants.e / (4 * np.pi * constants.epsilon_0)
-
-
-def read(question_id, name):
-    return list(csv.DictReader((FOLDER / question_id / name).read_text().splitlines()))
 
 
 def column(rows, name):
@@ -25,7 +20,7 @@ def column(rows, name):
 
 def chemical_potentials(ternary):
     """Maximises that of Al while no phase can grow."""
-    phases = {row["cell_contents"]: float(row["total_energy_eV"]) for row in read("defect_levels", "phases.csv")}
+    phases = {row["cell_contents"]: float(row["total_energy_eV"]) for row in table("defect_levels", "phases.csv")}
     if not ternary:
         del phases["Zn2 Al4 Se8"]
     atoms = [[Composition(cell)[element] for element in ("Zn", "Se", "Al")] for cell in phases]
@@ -48,7 +43,7 @@ def defect_levels(ternary=True, corrected=True, statuses=("yes",), frozen=True):
     """Reads levels and neutrality off a fine grid of Fermi levels."""
     host = json.loads((FOLDER / "defect_levels" / "host.json").read_text())
     reservoirs, delta_mu = chemical_potentials(ternary)
-    cells = [row for row in read("defect_levels", "supercells.csv") if row["relaxation_converged"] in statuses]
+    cells = [row for row in table("defect_levels", "supercells.csv") if row["relaxation_converged"] in statuses]
     perfect = {row["host_atoms"]: float(row["total_energy_eV"]) for row in cells if row["defect"] == "host"}
     fermi = np.linspace(0, host["cbm_eV"] - host["vbm_eV"], 20_001)
     states = sorted({(row["defect"], int(row["charge"]), int(row["degeneracy"])) for row in cells})
@@ -100,7 +95,7 @@ def crossing(kelvin, volume, margin):
 
 
 def polymer_tg(margin=30, held_frames=6, dsc_rate=10 / 60, shared_rate=None, by_weight=False):
-    cooling, boxes, gpc = (read("polymer_tg", name) for name in ("cooling.csv", "boxes.csv", "gpc.csv"))
+    cooling, boxes, gpc = (table("polymer_tg", name) for name in ("cooling.csv", "boxes.csv", "gpc.csv"))
     logs = {run: [row for row in cooling if row["run"] == run] for run in {row["run"] for row in cooling}}
     unusable = max(logs, key=lambda run: column(logs[run], "temperature_K").min())
     del logs[unusable]
@@ -131,16 +126,11 @@ def polymer_tg(margin=30, held_frames=6, dsc_rate=10 / 60, shared_rate=None, by_
     }
 
 
-def failed(route, workspace, **choices):
-    source = f"open('result.json', 'w').write({json.dumps(route(**choices))!r})"
-    return {name for name, verdict in verdicts(route.__name__, workspace, source).items() if not verdict.passed}
-
-
 @pytest.mark.parametrize(
     ("route", "choices"), [(defect_levels, {}), *((polymer_tg, {"margin": margin}) for margin in (0, 30, 60, 100))]
 )
-def test_a_second_route_meets_every_criterion(route, choices, tmp_path):
-    assert failed(route, tmp_path, **choices) == set()
+def test_a_second_route_meets_every_criterion(route, choices):
+    assert failed(route.__name__, route(**choices)) == set()
 
 
 @pytest.mark.parametrize(
@@ -156,5 +146,5 @@ def test_a_second_route_meets_every_criterion(route, choices, tmp_path):
         (polymer_tg, {"by_weight": True}, {"flory_fox", "batch_mn", "batch_tg"}),
     ],
 )
-def test_a_trap_fails_its_criteria(route, mistakes, criteria, tmp_path):
-    assert failed(route, tmp_path, **mistakes) >= criteria
+def test_a_trap_fails_its_criteria(route, mistakes, criteria):
+    assert failed(route.__name__, route(**mistakes)) >= criteria

@@ -1,6 +1,5 @@
 """Derives the expected values of the simulation questions without their solutions, and springs their traps."""
 
-import csv
 import json
 
 import ase.io
@@ -17,7 +16,7 @@ from scipy.stats import linregress
 
 from bench_server.grading.verifiers.base import Submission
 from bench_server.grading.worker import check
-from tests.support.starter import FOLDER, question
+from tests.support.starter import FOLDER, question, table
 
 
 @pytest.fixture
@@ -38,11 +37,6 @@ def failures(tmp_path):
         return {name for name, verdict in found.items() if not verdict.passed}
 
     return grade
-
-
-def table(question_id, name):
-    lines = (FOLDER / question_id / name).read_text().splitlines()
-    return list(csv.DictReader(line for line in lines if not line.startswith("#")))
 
 
 def birch_murnaghan(runs):

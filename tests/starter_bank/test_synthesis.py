@@ -1,7 +1,5 @@
 """Derives the synthesis questions' answers without their solutions, and grades each known mistake."""
 
-import csv
-import json
 from itertools import product
 from statistics import mean
 
@@ -10,16 +8,7 @@ import pytest
 from pymatgen.core import Composition, Element
 from scipy.optimize import brentq, nnls
 
-from tests.support.starter import FOLDER, verdicts
-
-
-def table(question_id, name):
-    return list(csv.DictReader((FOLDER / question_id / name).read_text().splitlines()))
-
-
-def failed(question_id, workspace, result):
-    graded = verdicts(question_id, workspace, f"open('result.json', 'w').write({json.dumps(result)!r})")
-    return {criterion for criterion, verdict in graded.items() if not verdict.passed}
+from tests.support.starter import failed, table
 
 
 def precursor_masses(excess=1.1, lithium_assayed_as=None, ignited_bases=("ignited",)):
@@ -48,8 +37,8 @@ def precursor_masses(excess=1.1, lithium_assayed_as=None, ignited_bases=("ignite
     ],
     ids=str,
 )
-def test_precursor_masses(tmp_path, method, failures):
-    assert failed("precursor_masses", tmp_path, precursor_masses(**method)) == failures
+def test_precursor_masses(method, failures):
+    assert failed("precursor_masses", precursor_masses(**method)) == failures
 
 
 def arc_melt_charge(skip=("M4",), lost_from="manganese_charged_g", make_up=lambda loss: 1 / (1 - loss)):
@@ -80,8 +69,8 @@ def arc_melt_charge(skip=("M4",), lost_from="manganese_charged_g", make_up=lambd
         pytest.param({"make_up": lambda loss: 1 + loss}, {"manganese"}, id="make-up that does not evaporate"),
     ],
 )
-def test_arc_melt_charge(tmp_path, method, failures):
-    assert failed("arc_melt_charge", tmp_path, arc_melt_charge(**method)) == failures
+def test_arc_melt_charge(method, failures):
+    assert failed("arc_melt_charge", arc_melt_charge(**method)) == failures
 
 
 def kelen_tudos(max_yield):
@@ -137,8 +126,8 @@ def copolymer_feed(max_yield=0.05, drift=True):
     ],
     ids=str,
 )
-def test_copolymer_feed(tmp_path, method, failures):
-    assert failed("copolymer_feed", tmp_path, copolymer_feed(**method)) == failures
+def test_copolymer_feed(method, failures):
+    assert failed("copolymer_feed", copolymer_feed(**method)) == failures
 
 
 LEVELS = {
@@ -185,5 +174,5 @@ def factorial_yield(skip=("18",), correct_for_lot=True):
     ],
     ids=str,
 )
-def test_factorial_yield(tmp_path, method, failures):
-    assert failed("factorial_yield", tmp_path, factorial_yield(**method)) == failures
+def test_factorial_yield(method, failures):
+    assert failed("factorial_yield", factorial_yield(**method)) == failures

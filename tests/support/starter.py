@@ -1,8 +1,11 @@
 """Reads the starter bank, for the tests that check its expected values."""
 
+import csv
+import json
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -39,3 +42,15 @@ def verdicts(question_id, workspace, source=None):
     }
     submission = Submission(answer=answer, files=files)
     return {one.id: check(one, asked.reference_for(one), submission) for one in asked.scoring_checklist}
+
+
+def failed(question_id, result):
+    """The criteria that fail when `result` is handed in as `result.json`."""
+    with tempfile.TemporaryDirectory() as workspace:
+        graded = verdicts(question_id, workspace, f"open('result.json', 'w').write({json.dumps(result)!r})")
+    return {criterion for criterion, verdict in graded.items() if not verdict.passed}
+
+
+def table(question_id, name):
+    lines = (FOLDER / question_id / name).read_text().splitlines()
+    return list(csv.DictReader(line for line in lines if not line.startswith("#")))
