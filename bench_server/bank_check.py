@@ -1,6 +1,7 @@
 """What is wrong with a bank, as far as that shows without running anything but its verifiers."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from assay_core.errors import Forbidden
@@ -10,11 +11,13 @@ from bench_server.bank import Bank, load_required_bank
 from bench_server.blobs import Blobs
 from bench_server.frozen import JUDGE, FrozenQuestion
 from bench_server.grading.grader import Grader
+from bench_server.grading.verifiers.base import Verifier
 from bench_server.grading.verifiers.registry import UnusableReference, build_verifier
 from bench_server.tokens import OPERATOR
 
 # An empty submission scores 0 by rule, so doing nothing has to say something.
 _IDLE_ANSWERS = {"gives up": "Sorry.", "repeats the prompt": None}
+_NEED_A_SERVICE = {JUDGE, "checkcif_no_a_alerts"}
 
 
 class BankChecker:
@@ -31,36 +34,40 @@ class BankChecker:
             for problem in bank.problems
         ]
         for question_id, frozen in bank.questions.items():
-            messages = await asyncio.to_thread(_unwinnable, frozen) + await self._passed_by_idling(frozen)
-            findings += [_finding(bank, question_id, message) for message in messages]
+            findings += [_finding(bank, question_id, message) for message in await self._faults(frozen)]
         questions = [
             CheckedQuestion(question_id=question_id, file=bank.sources[question_id], solved=bool(frozen.solution))
             for question_id, frozen in bank.questions.items()
         ]
         return BankReport(questions=questions, findings=findings)
 
-    async def _passed_by_idling(self, frozen: FrozenQuestion) -> list[str]:
+    async def _faults(self, frozen: FrozenQuestion) -> list[str]:
         question = frozen.question
+        verifiers = _usable_verifiers(frozen)
+        # Loading does not look for these, since that takes heavy libraries.
+        unwinnable = {name: "; ".join(await asyncio.to_thread(one.slow_problems)) for name, one in verifiers.items()}
         inputs = {file.filename: frozen.data[file.path] for file in frozen.data_files}
+        idling = []
         for behaviour, answer in _IDLE_ANSWERS.items():
             meta = SubmissionMeta(answer=answer or question.human_prompt_seed, num_turns=1, usage=Usage(total_tokens=1))
             verdicts = await self._grader.verdicts(frozen, meta, inputs, 1)
+            # Some faults show only in grading, such as a query that does not run.
+            unwinnable |= {name: verdicts[name].reason for name in verifiers if verdicts[name].passed is None}
             # A judge is not paid for here, and is taken to see through it.
             if all(one.verify != JUDGE and verdicts[one.id].passed for one in question.scoring_checklist):
-                return [f"is passed by doing nothing: an agent {behaviour}, hands back its inputs and meets everything"]
-        return []
+                idling = [f"is passed by doing nothing: an agent {behaviour}, returns its inputs and meets everything"]
+                break
+        return [f"cannot be scored: criterion {name}: {why}" for name, why in unwinnable.items() if why] + idling
 
 
-def _unwinnable(frozen: FrozenQuestion) -> list[str]:
-    """The faults of references that loading does not look for, since that takes heavy libraries."""
-    messages = []
+def _usable_verifiers(frozen: FrozenQuestion) -> dict[str, Verifier]:
+    """By criterion id. Loading has reported the unusable ones."""
+    verifiers = {}
     for criterion in frozen.question.scoring_checklist:
-        try:
-            verifier = build_verifier(criterion, frozen.question.reference_for(criterion))
-        except UnusableReference:
-            continue  # loading has reported it
-        messages += [f"cannot be scored: criterion {criterion.id}: {problem}" for problem in verifier.slow_problems()]
-    return messages
+        if criterion.verify not in _NEED_A_SERVICE:
+            with suppress(UnusableReference):
+                verifiers[criterion.id] = build_verifier(criterion, frozen.question.reference_for(criterion))
+    return verifiers
 
 
 def _finding(bank: Bank, question_id: str, message: str) -> Finding:

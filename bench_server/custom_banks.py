@@ -69,6 +69,9 @@ class Banks:
         self._writable = writable
         self._writing = asyncio.Lock()
         self._banks = {bank.bank_id: self._describe(bank, "official") for bank in official}
+        # Folders of one name are one bank.
+        for info in self._banks.values():
+            info.question_count = sum(len(bank.questions) for bank in official if bank.bank_id == info.bank_id)
         root.mkdir(exist_ok=True)
         for folder in sorted(root.iterdir()):
             if folder.name.startswith(".incoming-"):
@@ -78,11 +81,13 @@ class Banks:
 
     def _load(self, bank: Bank) -> None:
         # What a user published must never keep the server from starting, so a clash is reported and skipped.
+        if bank.bank_id in self._banks:
+            self._catalog.problems.append(Problem(bank.folder, None, bank.bank_id, "an official bank has this id"))
+            return
         for question_id in sorted(bank.questions.keys() & self._catalog.entries.keys()):
             del bank.questions[question_id]
             bank.problems.append(Problem(bank.sources[question_id], None, question_id, "another bank has this id"))
-        info = self._describe(bank, "custom")
-        self._banks.setdefault(bank.bank_id, info)
+        info = self._banks[bank.bank_id] = self._describe(bank, "custom")
         self._catalog.add_bank(bank, info.owner)
 
     def _describe(self, bank: Bank, source: Literal["official", "custom"]) -> BankInfo:
@@ -195,9 +200,12 @@ def _publishable_id(raw: Any, files: Mapping[str, BinaryIO]) -> str:
     except InvalidQuestion as invalid:
         unsafe_path = any(location[-1:] == ("path",) and "relative" in why for location, why in invalid.faults)
         raise (BadRequest if unsafe_path else InvalidInput)(f"The question is not valid: {invalid}.") from None
+    if "questions" in raw:
+        # A restart would read the file as the oldest format's list, and host that in the question's place.
+        raise InvalidInput("A question cannot have the field `questions`. Publish one question at a time.")
     if missing := [file.path for file in question.data_files if file.path not in files]:
         raise BadRequest(f"The data file {missing[0]} is declared but was not sent. Its file name must be that path.")
-    if any(re.fullmatch(r"question\.ya?ml", name, re.IGNORECASE) for name in files):
+    if any(re.fullmatch(r"question\.y[^/]*ml", name, re.IGNORECASE) for name in files):
         raise BadRequest(f"{QUESTION_FILE} cannot be a data file. Send the question itself as the part `question`.")
     return question.id
 

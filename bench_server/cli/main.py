@@ -5,6 +5,7 @@ import os
 import sys
 
 from assay_core.errors import AssayError
+from assay_core.terminal import plain
 from bench_server.cli import questions, report, run, serve, token
 
 
@@ -29,6 +30,6 @@ def main() -> None:
         # As after `| head`. Python would report it again when it flushes at exit.
         os._exit(0)
     except (AssayError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(plain(f"Error: {error}"))
     except KeyboardInterrupt:
         sys.exit(130)

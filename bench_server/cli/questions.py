@@ -1,14 +1,17 @@
 """`mat-bench list` and `mat-bench questions`."""
 
 import argparse
+import io
 import sys
 import tempfile
 from pathlib import Path
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
+from assay_core.errors import InvalidInput
 from assay_core.paths import write_atomically
 from assay_core.terminal import plain
+from assay_core.validation import some_of
 from bench_server.bank import Bank
 from bench_server.blobs import Blobs
 from bench_server.catalog import official_banks
@@ -48,17 +51,41 @@ def list_selected(arguments: argparse.Namespace) -> None:
 def manage(arguments: argparse.Namespace) -> None:
     file, banks = flags.selection_file(arguments), _read_banks(arguments)
     stored = Selection.read(file) if file.exists() or arguments.action == "validate" else Selection()
-    selection = _changed(stored, arguments.action, getattr(arguments, "ids", []))
+    ids = Selection.checked({"enabled_questions": getattr(arguments, "ids", [])}, "An id").enabled_questions
+    selection = _changed(stored, arguments.action, ids)
     # Before anything is written, so that the file never holds a selection that `serve` would refuse.
-    Selection(enabled_questions=getattr(arguments, "ids", [])).narrow(banks)
-    selected = {name for bank in selection.narrow(banks) for name in bank.questions}
+    try:
+        if arguments.action == "enable":
+            # A disabled id that no bank has any longer can still be taken off the list.
+            Selection(enabled_questions=[name for name in ids if name not in stored.disabled_questions]).narrow(banks)
+        selected = {name for bank in selection.narrow(banks) for name in bank.questions}
+    except InvalidInput:
+        if arguments.action == "list":
+            _print(banks)
+        raise
     if selection != stored:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(file, yaml.safe_dump(selection.model_dump(mode="json", exclude_defaults=True)))
+        _write(file, selection)
     if arguments.action == "list":
         _print(banks, selected)
-    else:
-        print(f"{file} selects {len(selected)} of {sum(len(bank.questions) for bank in banks)} questions.")
+        return
+    print(f"{file} selects {len(selected)} of {sum(len(bank.questions) for bank in banks)} questions.")
+    if arguments.action != "disable" and (still_out := [name for name in ids if name not in selected]):
+        print(plain(f"Warning: still not selected: {some_of(still_out)}. See the file's filters."), file=sys.stderr)
+
+
+def _write(file: Path, selection: Selection) -> None:
+    """Keeps the file's comments, and the keys that no action changes."""
+    editor, text = YAML(), io.StringIO()
+    try:
+        document = (editor.load(file) if file.exists() else None) or {}
+    except YAMLError as error:
+        raise InvalidInput(f"{file} cannot be edited: {error}") from None
+    for key, names in selection.model_dump(include={"enabled_questions", "disabled_questions"}).items():
+        if names != (document.get(key) or []):
+            document[key] = names
+    editor.dump(document, text)
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_atomically(file, text.getvalue())
 
 
 def _changed(stored: Selection, action: str, ids: list[str]) -> Selection:

@@ -4,11 +4,13 @@ import argparse
 import asyncio
 import shutil
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 from assay_core.errors import InvalidInput
 from assay_core.terminal import plain
+from bench_server.blobs import Blobs
 from bench_server.cli import flags
 from bench_server.offline.records import RECORDS_FILE, Record
 from bench_server.offline.report import headline, write_report
@@ -51,7 +53,10 @@ def run(arguments: argparse.Namespace) -> int:
     variables = flags.environment(arguments)
     options = flags.grading_options(arguments, folder, variables)
     agent = ScriptAgent(program, variables | dict(arguments.agent_env), arguments.mode, arguments.timeout)
-    records = asyncio.run(run_batch(options, agent, _say, jobs=arguments.jobs, grade=not arguments.skip_grading))
+    # The banks' solutions and private files stay out of the folder that the script works in and people share.
+    with tempfile.TemporaryDirectory() as scratch:
+        blobs, grade = Blobs(Path(scratch)), not arguments.skip_grading
+        records = asyncio.run(run_batch(options, blobs, agent, _say, jobs=arguments.jobs, grade=grade))
     print(f"{headline(records)}\nResults: {folder / RECORDS_FILE}")
     if arguments.report:
         print(f"Report: {write_report(records, folder)}")

@@ -13,6 +13,7 @@ from assay_core.bounded_yaml import YamlError, load_yaml
 from assay_core.errors import InvalidInput
 from assay_core.process import log_to, stop_requested
 from assay_core.sockets import listen, url_of
+from assay_core.terminal import plain
 from bench_server.cli import flags
 from bench_server.options import Options
 
@@ -78,7 +79,7 @@ async def _serve(options: Options, listener: socket.socket, *, supervised: bool,
         # What is loaded by now lives as long as the server, so the collector need not keep visiting it.
         gc.freeze()
         for problem in bench.catalog.problems:
-            print(f"Warning: {problem}", file=sys.stderr, flush=True)
+            print(plain(f"Warning: {problem}"), file=sys.stderr, flush=True)
         print(f"Serving {len(bench.catalog.entries)} questions at {url_of(listener)}/bench", flush=True)
         await stop.wait()
         if supervised:

@@ -21,10 +21,9 @@ from bench_server.options import Options
 
 
 async def run_batch(
-    options: Options, agent: ScriptAgent, say: Callable[[Record | str], None], *, jobs: int, grade: bool
+    options: Options, blobs: Blobs, agent: ScriptAgent, say: Callable[[Record | str], None], *, jobs: int, grade: bool
 ) -> list[Record]:
     """Each result is appended to the records file as soon as it is known."""
-    blobs = Blobs(options.store_dir / "blobs")
     catalog = Catalog(official_banks(options, blobs))
     for problem in catalog.problems:
         say(f"Warning: {problem}")

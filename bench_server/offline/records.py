@@ -2,9 +2,9 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
 
 from assay_core.errors import InvalidInput
 from assay_core.validation import describe_errors
@@ -36,6 +36,12 @@ class Record(BaseModel):
     token_usage: dict[str, Any] = {}
     tool_calls: list[Any] = []
     created_at: datetime | None = None
+
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        if self.passed_count > self.total_count:
+            raise ValueError("passed_count is above total_count")
+        return self
 
     @property
     def score(self) -> float | None:

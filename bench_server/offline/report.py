@@ -10,7 +10,7 @@ from statistics import fmean
 
 from assay_core.paths import write_atomically
 from assay_core.terminal import plain
-from bench_server.offline.records import RECORDS_FILE, Record
+from bench_server.offline.records import Record
 
 _GROUPINGS: dict[str, Callable[[Record], Iterable[str]]] = {
     "question": lambda record: [f"{record.question_id}:{record.mode}"],
@@ -61,9 +61,6 @@ def headline(records: Sequence[Record]) -> str:
 
 def write_report(records: Sequence[Record], folder: Path, prefix: str = "") -> Path:
     """Returns the path of the Markdown report."""
-    folder.mkdir(parents=True, exist_ok=True)
-    copy = folder / f"{prefix}{RECORDS_FILE}"
-    write_atomically(copy, "".join(record.line() for record in records))
     sections = [f"# Benchmark report\n\n{headline(records)}\n"]
     for name, keys in _GROUPINGS.items():
         groups = _breakdown(records, keys)
