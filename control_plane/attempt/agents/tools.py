@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 from assay_core.models.replies import UNREADABLE_ARGUMENTS
 from control_plane.attempt.agents.base import Attempt
 from control_plane.attempt.clock import milliseconds_since
-from control_plane.attempt.sandbox.base import MAX_OUTPUT_BYTES, CommandResult, Sandbox
+from control_plane.attempt.sandbox.base import CommandResult, Sandbox
 
 MAX_SHOWN_BYTES = 16_000
 _MAX_EDITED_BYTES = 8 * 2**20
@@ -116,8 +116,8 @@ def describe(result: CommandResult) -> str:
     sections = [result.stdout.text]
     if result.stderr.size:
         sections.append(f"[stderr]\n{result.stderr.text}")
-    if result.flooded:
-        sections.append(f"[stopped after {MAX_OUTPUT_BYTES // 2**20} MiB of output; send it to a file instead]")
+    if result.limit:
+        sections.append(f"[{result.limit}]")
     if result.exit_code:
         sections.append(f"[exit code {result.exit_code}]")
     return "\n".join(filter(None, sections)) or "[no output]"

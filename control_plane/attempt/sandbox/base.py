@@ -8,9 +8,6 @@ WORKSPACE = "/workspace"
 HOME = "/home/agent"
 TMP = "/tmp"
 
-# A command that prints this much is stopped, since reading on would slow the worker's other attempts.
-MAX_OUTPUT_BYTES = 256 * 2**20
-
 
 class SandboxFault(Exception):
     """The sandbox failed, not the command in it."""
@@ -53,11 +50,8 @@ class CommandResult:
     exit_code: int
     stdout: Output
     stderr: Output
-
-    @property
-    def flooded(self) -> bool:
-        """Whether the command was stopped for printing too much."""
-        return self.stdout.size + self.stderr.size > MAX_OUTPUT_BYTES
+    # Tells the model which limit the command reached.
+    limit: str | None = None
 
 
 class Sandbox(Protocol):

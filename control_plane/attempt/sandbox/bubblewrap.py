@@ -1,18 +1,25 @@
-"""The bubblewrap sandbox: fresh namespaces for every command."""
+"""The bubblewrap sandbox: one set of namespaces, made at an attempt's first command, and a shell that serves it."""
 
-import asyncio
+import json
 import os
+import platform
+import re
+import resource
+import shlex
 import shutil
+import signal
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from functools import cached_property
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.attempt.sandbox.base import HOME, TMP, WORKSPACE, CommandResult, SandboxFault
+from control_plane.attempt.sandbox import identity, seccomp
+from control_plane.attempt.sandbox.base import HOME, TMP, WORKSPACE, SandboxFault
+from control_plane.attempt.sandbox.limits import kernel_limits
 from control_plane.attempt.sandbox.policy import SandboxPolicy
-from control_plane.attempt.sandbox.process import SandboxProcess, memory_file
-from control_plane.attempt.sandbox.view import View, environment, host_view, private_paths
+from control_plane.attempt.sandbox.process import Helper, memory_file
+from control_plane.attempt.sandbox.runner import Runner
+from control_plane.attempt.sandbox.view import View, environment, view_and_masks
 
 _MISSING = (
     "bubblewrap is not installed, and agents' commands need it as their sandbox. It runs on Linux only. "
@@ -25,89 +32,132 @@ _NOT_PERMITTED = (
     "`sudo sysctl kernel.unprivileged_userns_clone=1`. Start a Docker container with "
     "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
 )
-_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--hostname", "sandbox")
-# Read-only, since root owns what is in /proc even when it has no capabilities.
-_KERNEL_FILES = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
+_NO_SETPRIV = "Under root, the sandbox needs `setpriv` in /usr/bin or /bin. Install util-linux."
+_ISOLATION = (
+    *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox"),
+    *("--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"),
+)
+# Read-only, since root owns what is in /proc even when it has no capabilities, and /dev is held in memory.
+_KERNEL_FILES = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--remount-ro", "/dev")
+# The shell is process 1, which no signal from inside can reach, and reads its script from a socket, which no
+# command can open through /proc. It answers with the exit code, and a plus sign if any process is left.
+_REQUEST = '(exec {command} <{stdin}); s=$?; kill -s 0 -- -1 2>/dev/null && s="$s +"; echo "$s" >&0\n'
 
 
 def explain_failure(fault: SandboxFault) -> str:
-    return _MISSING if str(fault) == _MISSING else f"{fault} {_NOT_PERMITTED}"
+    return str(fault) if str(fault) in (_MISSING, _NO_SETPRIV) else f"{fault} {_NOT_PERMITTED}"
 
 
-class Bubblewrap:
+class Bubblewrap(Runner):
     def __init__(self, folder: AttemptFolder, policy: SandboxPolicy) -> None:
-        self._folder = folder
-        self._policy = policy
-        self._running: set[SandboxProcess] = set()
-        self._closed = False
+        super().__init__(folder, policy)
+        self._uid = identity.spare_uid(identity.SYS_ADMIN)
+        self._prefix: list[str] = []
+        self._init = 0
+        self._busy = False
 
-    async def run(self, command: Sequence[str], *, keep: int, stdin: bytes = b"") -> CommandResult:
-        if self._closed:
-            raise SandboxFault("The sandbox is closed.")
-        try:
-            process = self._start(command, keep, stdin)
-        except OSError as error:
-            raise SandboxFault(f"The sandbox could not start: {error}.") from error
-        self._running.add(process)
-        try:
-            return await process.result()
-        finally:
-            await process.end()
-            self._running.discard(process)
+    async def _execute(self, command: Sequence[str], stdin: bytes) -> int:
+        helper = self._helper if self._helper and not self._helper.gone else await self._start()
+        source = helper.offer(stdin) if stdin else os.devnull
+        request = _REQUEST.format(command=shlex.join([*self._prefix, *command]), stdin=source)
+        self._busy = True
+        reply = await helper.ask(os.fsencode(request))
+        if reply is None:
+            return helper.exit_code()
+        code, *leftovers = reply.split()
+        self._busy = bool(leftovers)
+        if leftovers:
+            # The kernel ends every process of a namespace with its process 1. The next command gets a new one.
+            await self._end()
+        return int(code)
 
-    async def close(self) -> None:
-        self._closed = True
-        if self._running:
-            await asyncio.gather(*(process.end() for process in self._running))
+    def _interrupt(self) -> None:
+        if self._busy and self._helper and not self._helper.gone:
+            with suppress(ProcessLookupError):
+                os.kill(self._init, signal.SIGKILL)
+        self._busy = False
+        super()._interrupt()
 
-    def _start(self, command: Sequence[str], keep: int, stdin: bytes) -> SandboxProcess:
-        # An agent that locks itself out of its workspace must not turn its failure into a sandbox fault.
-        self._folder.workspace.chmod(0o700)
+    def _processes_root(self, helper: Helper) -> int:
+        return self._init
+
+    async def _start(self) -> Helper:
+        self._busy, self._init = False, 0
+        self._prepare_folders(self._uid)
         with ExitStack() as stack:
-            files = {path: stack.enter_context(memory_file(text.encode())) for path, text in self._etc().items()}
-            copies = [word for path, fd in files.items() for word in ("--file", str(fd), path)]
-            return SandboxProcess(
-                [*self._options, *copies, "--remount-ro", "/"],
-                command,
-                environment=environment(),
-                stdin=stack.enter_context(memory_file(stdin)),
-                pass_fds=list(files.values()),
-                keep=keep,
+
+            def descriptor(content: bytes) -> str:
+                descriptors.append(stack.enter_context(memory_file(content)))
+                return str(descriptors[-1])
+
+            descriptors: list[int] = []
+            options = [*self._options(), "--info-fd", (info := descriptor(b""))]
+            for path, text in self._etc().items():
+                options += ["--file", descriptor(text.encode()), path]
+            if self._uid is None and (program := seccomp.protect_init()):
+                options += ["--seccomp", descriptor(program)]
+            helper = self._launch(
+                [*options, "--remount-ro", "/", "--", "/bin/sh", "-s"],
+                environment(self._policy, HOME, TMP),
+                descriptors,
             )
+            if await helper.ask(b"echo >&0\n") is None:
+                raise helper.fault()
+            self._init = json.loads(os.pread(int(info), 4096, 0))["child-pid"]
+        for name, value in kernel_limits(self._policy.limits, counted_apart=bool(self._uid) or _counts_by_namespace()):
+            resource.prlimit(self._init, name, (value, value))
+        return helper
 
     def _etc(self) -> dict[str, str]:
-        files = {
-            "/etc/passwd": f"agent:x:{os.getuid()}:{os.getgid()}::{HOME}:/bin/bash\n",
-            "/etc/group": f"agent:x:{os.getgid()}:\n",
-        }
+        uid, gid = self._uid or os.getuid(), self._uid or os.getgid()
+        files = {"/etc/passwd": f"agent:x:{uid}:{gid}::{HOME}:/bin/bash\n", "/etc/group": f"agent:x:{gid}:\n"}
         if not self._policy.network:
             files["/etc/hosts"] = "127.0.0.1 localhost sandbox\n"
         return files
 
-    @cached_property
     def _options(self) -> list[str]:
         program = shutil.which("bwrap")
         if program is None:
             raise SandboxFault(_MISSING)
-        folder, policy = self._folder, self._policy
+        folder = self._folder
         options = [program, *_ISOLATION, *_KERNEL_FILES, "--chdir", WORKSPACE]
-        if policy.network:
-            options.append("--share-net")
-        for source, place in ((folder.workspace, WORKSPACE), (folder.home, HOME), (folder.tmp, TMP)):
+        if self._uid is None:
+            options.append("--unshare-user-try")
+        else:
+            # Process 1 stays root, or the signal that our death sends it would be refused. Each command steps down.
+            options += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+            self._prefix = _step_down(self._uid)
+        if not self._policy.network:
+            options.append("--unshare-net")
+        writable = {WORKSPACE: folder.workspace, HOME: folder.home, TMP: folder.tmp, "/dev/shm": folder.tmp}
+        mounts = list(_mounts(*view_and_masks(folder, self._policy)))
+        # Left to itself, bubblewrap makes the folders above a mount for their owner alone.
+        options += ["--dir", "/etc", "--dir", "/home"]
+        for place, source in writable.items():
             options += ["--bind", str(source), place]
-        hidden = [*private_paths(), *policy.hidden, folder.root.parent]
-        return [*options, *_mounts(host_view(policy.network), hidden)]
+        return [*options, *mounts]
 
 
-def _mounts(view: View, hidden: list[Path]) -> Iterator[str]:
-    masks = view.masks(hidden)
+def _step_down(uid: int) -> list[str]:
+    program = shutil.which("setpriv", path="/usr/bin:/bin")
+    if program is None:
+        raise SandboxFault(_NO_SETPRIV)
+    return [program, f"--reuid={uid}", f"--regid={uid}", "--clear-groups", "--inh-caps=-setuid,-setgid", "--"]
+
+
+def _counts_by_namespace() -> bool:
+    """Older kernels count all of a user's processes together, so that one attempt would use up another's share."""
+    return tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (5, 14)
+
+
+def _mounts(view: View, masks: dict[Path, Path]) -> Iterator[str]:
     blanks = {place for place, real in masks.items() if real.is_dir()} | _anchors(view)
     steps = [(place, ("--ro-bind", str(source))) for place, source in view.shown.items()]
     steps += [(place, ("--ro-bind", os.devnull)) for place in masks.keys() - blanks]
     layers: list[tuple[Path, tuple[str, ...]]] = [*steps, *((place, ("--tmpfs",)) for place in blanks)]
     # Outer folders first, so that a mask covers what is shown around it, and Python shows within a mask.
     for place, option in sorted(layers, key=lambda layer: len(layer[0].parts)):
-        yield from (*option, str(place))
+        yield from ("--dir", str(place.parent), *option, str(place))
     for place, target in view.links.items():
         yield from ("--symlink", str(target), str(place))
     for place in blanks:
@@ -115,7 +165,7 @@ def _mounts(view: View, hidden: list[Path]) -> Iterator[str]:
 
 
 def _anchors(view: View) -> set[Path]:
-    """Mount points for a Python under /tmp or /workspace. An agent could swap a plain folder there for a link."""
+    """Mount points for a Python or a tool under /tmp or /workspace. An agent could swap a plain folder there for a link."""
     return {
         Path(writable, place.relative_to(writable).parts[0])
         for place in (*view.shown, *view.links)

@@ -1,19 +1,16 @@
-"""One bubblewrap process: its output, its exit, and the end of everything that it started."""
+"""The helper process that runs commands for us: its control socket, its output and its end."""
 
 import asyncio
-import json
 import os
-import signal
+import socket
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from control_plane.attempt.sandbox.base import MAX_OUTPUT_BYTES, CommandResult, Output, SandboxFault
+from control_plane.attempt.sandbox.base import Output, SandboxFault
 
-# This shell is process 1, so bubblewrap exits only after the kernel has ended every other process in the sandbox.
-# Its first write fails if our process died before `--die-with-parent` took hold; then the command never starts.
-_INIT = ("/bin/sh", "-c", 'echo >&2 && "$@"; exit $?', "sh")
 _CHUNK_BYTES = 2**16
+_REASON_BYTES = 2000
 
 
 @contextmanager
@@ -24,104 +21,136 @@ def memory_file(content: bytes) -> Iterator[int]:
         yield file.fileno()
 
 
-class SandboxProcess:
-    """Started with `subprocess`, which uses vfork, and watched without the thread that asyncio adds per child."""
+class Helper:
+    """Its standard input is a socket to us. It ends when we close our side or die, and after all that it started.
+
+    Started with `subprocess`, which uses vfork, and watched without the thread that asyncio adds per child.
+    """
 
     def __init__(
         self,
-        options: Sequence[str],
-        command: Sequence[str],
-        *,
+        arguments: Sequence[str],
         environment: Mapping[str, str],
-        stdin: int,
-        pass_fds: Sequence[int],
-        keep: int,
+        descriptors: Sequence[int],
+        on_output: Callable[[int, bytes], None],
     ) -> None:
         self._loop = asyncio.get_running_loop()
-        self._stdout, self._stderr = Output(keep), Output(keep)
-        self._status = b""
-        self._greeted = False
-        self._ending = False
-        self._gone = asyncio.Event()
-        self._readers: dict[int, Callable[[bytes], None]] = {}
-        with ExitStack() as write_ends, ExitStack() as on_failure:
-            on_failure.callback(self._close_pipes)
-            stdout, stderr, status = (
-                self._pipe(receive, write_ends) for receive in (self._stdout.add, self._on_stderr, self._on_status)
-            )
-            lifetime = ("--die-with-parent", "--as-pid-1", "--json-status-fd", str(status))
-            self._process = subprocess.Popen(
-                [*options, *lifetime, "--", *_INIT, *command],
-                env=environment,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                pass_fds=[status, *pass_fds],
-            )
-            on_failure.pop_all()
+        self._on_output = on_output
+        self._complaint = Output(_REASON_BYTES)
+        self._received = b""
+        self._news, self._gone = asyncio.Event(), asyncio.Event()
+        with ExitStack() as stack:
+            self._control, theirs = socket.socketpair()
+            stack.enter_context(self._control)
+            with theirs:
+                self._input = stack.enter_context(memory_file(b""))
+                self._pipes = {stream: self._pipe(stream, stack) for stream in (1, 2)}
+                self._process = subprocess.Popen(
+                    arguments,
+                    env=environment,
+                    stdin=theirs,
+                    stdout=self._pipes[1][1],
+                    stderr=self._pipes[2][1],
+                    pass_fds=[self._input, *descriptors],
+                    # Ctrl-C in the terminal is for the control plane, which then ends its attempts in order.
+                    start_new_session=True,
+                )
+            self._control.setblocking(False)
+            self._loop.add_reader(self._control.fileno(), self._read_control)
+            stack.callback(self._loop.remove_reader, self._control.fileno())
+            self._resources = stack.pop_all()
+        self.pid = self._process.pid
 
-    async def result(self) -> CommandResult:
+    @property
+    def gone(self) -> bool:
+        return self._gone.is_set()
+
+    def offer(self, content: bytes) -> str:
+        """The path at which the helper can read `content`."""
+        os.fchmod(self._input, 0o644)
+        os.ftruncate(self._input, 0)
+        os.pwrite(self._input, content, 0)
+        return f"/proc/self/fd/{self._input}"
+
+    async def ask(self, request: bytes) -> bytes | None:
+        """The line that answers a request, after all output that came before it. None if the helper ended."""
+        for _, write_end in self._pipes.values():
+            # The last command may have changed this, as Node does.
+            os.set_blocking(write_end, True)
+        await self._send(request)
+        while b"\n" not in self._received and not self.gone:
+            self._news.clear()
+            await self._news.wait()
+        line, complete, self._received = self._received.partition(b"\n")
+        if not self.gone:
+            self._drain()
+        return line if complete else None
+
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_WR)
+
+    async def wait(self) -> None:
         await self._gone.wait()
-        # Bubblewrap reports an exit code only for a command that it got as far as starting.
-        exit_code = self._reported("exit-code")
-        if exit_code is None:
-            reason = self._stderr.text.strip() if not self._greeted else ""
-            raise SandboxFault(f"The sandbox failed: {reason or f'bwrap exited with {self._process.returncode}'}.")
-        return CommandResult(exit_code, self._stdout, self._stderr)
 
-    async def end(self) -> None:
-        self._kill()
-        await self._gone.wait()
+    def exit_code(self) -> int:
+        """Of a helper that ended during a command. Only something outside the sandbox can kill it."""
+        if self._process.returncode < 0:
+            raise SandboxFault(f"The sandbox was killed by signal {-self._process.returncode}.")
+        return self._process.returncode
 
-    def _kill(self) -> None:
-        """Kill process 1 of the sandbox, now or as soon as bubblewrap has named it."""
-        self._ending = True
-        if not self._gone.is_set() and self._reported("exit-code") is None and (pid := self._reported("child-pid")):
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+    def fault(self) -> SandboxFault:
+        """Of a helper that ended before any command."""
+        reason = self._complaint.text.strip().rstrip(".") or f"it exited with {self._process.returncode}"
+        return SandboxFault(f"The sandbox failed: {reason}.")
 
-    def _reported(self, name: str) -> int | None:
-        reports = map(json.loads, self._status.split(b"\n")[:-1])
-        return next((report[name] for report in reports if name in report), None)
+    async def _send(self, request: bytes) -> None:
+        def writable() -> None:
+            self._loop.remove_writer(fd)
+            self._news.set()
 
-    def _pipe(self, receive: Callable[[bytes], None], write_ends: ExitStack) -> int:
+        fd = self._control.fileno()
+        while request and not self.gone:
+            try:
+                request = request[self._control.send(request) :]
+            except BlockingIOError:
+                self._news.clear()
+                self._loop.add_writer(fd, writable)
+                await self._news.wait()
+            except ConnectionError:
+                return
+
+    def _pipe(self, stream: int, stack: ExitStack) -> tuple[int, int]:
         read_end, write_end = os.pipe()
-        write_ends.callback(os.close, write_end)
+        stack.callback(os.close, read_end)
+        stack.callback(os.close, write_end)
+        # A command that runs as another user must be able to open /dev/stdout.
+        os.fchmod(write_end, 0o622)
         os.set_blocking(read_end, False)
-        self._readers[read_end] = receive
-        self._loop.add_reader(read_end, self._read, read_end)
-        return write_end
+        self._loop.add_reader(read_end, self._read_output, stream)
+        stack.callback(self._loop.remove_reader, read_end)
+        return read_end, write_end
 
-    def _read(self, fd: int) -> None:
-        receive = self._readers[fd]
-        if chunk := os.read(fd, _CHUNK_BYTES):
-            receive(chunk)
-            if self._ending or self._stdout.size + self._stderr.size > MAX_OUTPUT_BYTES:
-                self._kill()
-        elif receive == self._on_status:
-            self._finish()
-        else:
-            self._loop.remove_reader(fd)
+    def _read_output(self, stream: int, size: int = _CHUNK_BYTES) -> None:
+        with suppress(BlockingIOError):
+            chunk = os.read(self._pipes[stream][0], size)
+            if stream == 2:
+                self._complaint.add(chunk)
+            self._on_output(stream, chunk)
 
-    def _on_stderr(self, chunk: bytes) -> None:
-        if not self._greeted and chunk.startswith(b"\n"):
-            self._greeted, chunk = True, chunk[1:]
-        self._stderr.add(chunk)
+    def _drain(self) -> None:
+        for stream in self._pipes:
+            # One read takes all that a pipe can hold, and cannot go on for ever.
+            self._read_output(stream, 2**20)
 
-    def _on_status(self, chunk: bytes) -> None:
-        self._status += chunk
-
-    def _finish(self) -> None:
-        """The status pipe closes when bubblewrap exits."""
-        for fd, receive in self._readers.items():
-            with suppress(BlockingIOError):
-                while chunk := os.read(fd, _CHUNK_BYTES):
-                    receive(chunk)
-        self._close_pipes()
+    def _read_control(self) -> None:
+        self._news.set()
+        with suppress(ConnectionError):
+            if chunk := self._control.recv(_CHUNK_BYTES):
+                self._received += chunk
+                return
+        self._drain()
+        self._loop.remove_writer(self._control.fileno())
+        self._resources.close()
         self._process.wait()
         self._gone.set()
-
-    def _close_pipes(self) -> None:
-        for fd in self._readers:
-            self._loop.remove_reader(fd)
-            os.close(fd)

@@ -5,10 +5,11 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
-from control_plane.attempt.sandbox.base import HOME
+from control_plane.attempt.folder import AttemptFolder
+from control_plane.attempt.sandbox.policy import SandboxPolicy
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives")
@@ -27,7 +28,7 @@ _PYTHON_PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
 _BANK_PACKAGE = "bench_server"
 
 
-@dataclass
+@dataclass(eq=False)
 class View:
     # The path in the sandbox, and the real path on the host that is shown there.
     shown: dict[Path, Path] = field(default_factory=dict)
@@ -57,8 +58,20 @@ class View:
         return any(path.is_relative_to(place) for place in (*self.shown, *self.links))
 
 
+def view_and_masks(folder: AttemptFolder, policy: SandboxPolicy) -> tuple[View, dict[Path, Path]]:
+    return _view_and_masks(policy.network, tuple(policy.mounts), (*policy.hidden, folder.root.parent))
+
+
+# The attempts of a campaign share these, and working them out costs as much as running a command.
+@lru_cache(maxsize=64)
+def _view_and_masks(network: bool, mounts: tuple[Path, ...], hidden: tuple[Path, ...]) -> tuple[View, dict[Path, Path]]:
+    host = _host_view(network)
+    view = View(host.shown | {path: path.resolve() for path in mounts if path not in host.links}, host.links)
+    return view, view.masks([*private_paths(), *hidden])
+
+
 @cache
-def host_view(network: bool) -> View:
+def _host_view(network: bool) -> View:
     view = View()
     for name in (*_SYSTEM, *_SETTINGS, *(_NETWORK_SETTINGS if network else ())):
         view.show(Path(name))
@@ -89,10 +102,12 @@ def private_paths() -> tuple[Path, ...]:
     return tuple(paths)
 
 
-def environment() -> dict[str, str]:
+def environment(policy: SandboxPolicy, home: str, tmp: str) -> dict[str, str]:
+    path = (*policy.path, Path(sys.executable).parent, "/opt/bin", "/usr/local/bin", "/usr/bin", "/bin")
     return {
-        "PATH": f"{Path(sys.executable).parent}:/opt/bin:/usr/local/bin:/usr/bin:/bin",
-        "HOME": HOME,
+        "PATH": ":".join(map(str, path)),
+        "HOME": home,
+        "TMPDIR": tmp,
         "USER": "agent",
         "LC_CTYPE": "C.UTF-8",
         "TERM": "dumb",
