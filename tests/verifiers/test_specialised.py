@@ -284,3 +284,14 @@ for name in names:
 print(len(names), sorted({"numpy", "scipy", "pymatgen", "httpx2"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[2]) == b"5 []\n"
+
+
+def test_an_input_sent_back_beside_the_work_is_passed_over(submit):
+    def passes(filename, files):
+        submission = dataclasses.replace(submit(files=files), copied_inputs=frozenset({"cell_in.cif"}))
+        return build("atomworld_active_task", {"filename": filename, "target_cif": TARGET}).check(submission).passed
+
+    before = {"cell_in.cif": cartesian_cif(TRIO[:2], (6, 6, 6))}
+    assert passes("*.cif", before | {"out/cell_out.cif": TARGET}) is True
+    assert passes("*.cif", before) is False
+    assert passes("cell_*.cif", before | {"cell_out.cif": TARGET}) is False

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import AfterValidator, model_validator
 
 from assay_core.paths import relative_path
-from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, Verifier, excerpt
-from bench_server.grading.verifiers.lookup import FileName, Resolve, check_each, locate, not_submitted, read_text
+from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, excerpt
+from bench_server.grading.verifiers.lookup import check_each, read_text
+from bench_server.grading.verifiers.structures.checks import StructureVerifier
 
 if TYPE_CHECKING:
     from pymatgen.core import Structure
+
+    from bench_server.grading.verifiers.structures.reading import Atoms
 
 # In units of the mean spacing between atoms, (volume / sites)^(1/3).
 _MAX_DISPLACEMENT = 0.5
 
 
-class ActiveTask(Verifier):
-    filename: FileName = "*.cif"
-    workspace_resolve: Resolve = "recursive"
+class ActiveTask(StructureVerifier):
     target_cif: str = ""
     target_path: Annotated[str, AfterValidator(lambda name: name and relative_path(name))] = ""
     action_name: str = ""
@@ -45,9 +46,15 @@ class ActiveTask(Verifier):
             target = self._target(submission)
         except Unreadable as fault:
             return Verdict(None, "the question's target structure cannot be read", str(fault))
-        if not (names := locate(submission, self.filename, self.workspace_resolve)):
-            return not_submitted(self.filename, self.workspace_resolve)
-        return check_each(submission, names, lambda name, path: self._compare(name, path, target))
+        if not (periodic := super().check(submission)).passed:
+            return periodic
+        return check_each(submission, self.select(submission), lambda name, path: self._compare(name, path, target))
+
+    def check_atoms(self, atoms: "Atoms") -> Verdict:
+        from bench_server.grading.verifiers.structures.geometry import lattice_of
+
+        lattice_of(atoms)
+        return Verdict(True, "it is a periodic structure")
 
     def _target(self, submission: Submission) -> "Structure":
         from bench_server.grading.verifiers.structures.geometry import lattice_of
@@ -63,11 +70,9 @@ class ActiveTask(Verifier):
 
     def _compare(self, name: str, path: Path, target: "Structure") -> Verdict:
         from bench_server.grading.verifiers.structures import matching
-        from bench_server.grading.verifiers.structures.geometry import lattice_of
         from bench_server.grading.verifiers.structures.reading import read_structure
 
         atoms = read_structure(name, path)
-        lattice_of(atoms)
         if not matching.same_contents(atoms, target):
             reason = f"its {len(atoms)} sites hold {excerpt(atoms.composition.formula)}, unlike the target's"
             return Verdict(False, reason, f"{len(target)} sites of {target.composition.formula}")

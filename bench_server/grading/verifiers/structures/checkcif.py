@@ -7,7 +7,8 @@ import regex
 from pydantic import Field
 
 from bench_server.grading.verifiers.base import Submission, Verdict
-from bench_server.grading.verifiers.lookup import FileName, FileVerifier, check_each, not_submitted, read_text
+from bench_server.grading.verifiers.lookup import check_each, read_text
+from bench_server.grading.verifiers.structures.checks import StructureFile
 
 _TIMEOUT_SECONDS = 180
 _FORM = {
@@ -29,10 +30,9 @@ def _count_a_alerts(page: str) -> int | None:
     return sum(map(int, counts)) if counts else None
 
 
-class NoAAlerts(FileVerifier):
+class NoAAlerts(StructureFile):
     bare_value = "filename"
 
-    filename: FileName = "*.cif"
     max_a_alerts: int = Field(default=0, ge=0)
 
     def check(self, submission: Submission) -> Verdict:
@@ -40,11 +40,9 @@ class NoAAlerts(FileVerifier):
             return Verdict(
                 None, "checkCIF sends the file to a third party; start the benchmark server with --enable-checkcif"
             )
-        if not (names := self.select(submission)):
-            return not_submitted(self.filename, self.workspace_resolve)
-        if not (local := check_each(submission, names, self.check_file)).passed:
+        if not (local := super().check(submission)).passed:
             return local
-        return check_each(submission, names, lambda _, path: self._ask(url, path))
+        return check_each(submission, self.select(submission), lambda _, path: self._ask(url, path))
 
     def check_file(self, name: str, path: Path) -> Verdict:
         """The service has no report for what is no structure at all, and that must fail, not go ungraded."""

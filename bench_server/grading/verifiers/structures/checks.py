@@ -1,6 +1,7 @@
 """The `struct_file_*` verifiers. Lengths are in Å and angles in degrees."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
@@ -30,9 +31,18 @@ def _formula(atoms: "Atoms") -> str:
     return excerpt(atoms.composition.formula)
 
 
-class StructureVerifier(FileVerifier):
+class StructureFile(FileVerifier):
     filename: FileName = Field(default="*.cif", validation_alias=AliasChoices("filename", "path", "pattern"))
 
+    def select(self, submission: Submission) -> list[str]:
+        """A bare `*.cif` means the agent's own work, not an input that a client sent back along with it."""
+        own = {name: path for name, path in submission.files.items() if name not in submission.copied_inputs}
+        if self.filename.startswith("*.") and (names := super().select(replace(submission, files=own))):
+            return names
+        return super().select(submission)
+
+
+class StructureVerifier(StructureFile):
     def check_file(self, name: str, path: Path) -> Verdict:
         return self.check_atoms(_read(name, path))
 
