@@ -4,14 +4,14 @@ from fastapi import FastAPI
 
 from assay_core.http import new_app
 from bench_server.api import banks, questions, results, runs, server, submissions
-from bench_server.pages import site
+from bench_server.pages import reference, site
 from bench_server.services import Services
 
 
 def create_app(services: Services) -> FastAPI:
     app = new_app("mat-bench")
     app.state.services = services
-    routers = [module.router for module in (submissions, runs, results, questions, banks, server)]
+    routers = [module.router for module in (submissions, runs, results, questions, banks, reference, server)]
     if not services.options.original_routes_only:
         routers += [module.extensions for module in (submissions, runs, banks, server)]
     for router in routers:

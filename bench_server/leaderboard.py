@@ -116,9 +116,7 @@ class Leaderboard:
             board = self._boards.get(key)
             # A hosted question never changes or leaves, so the count tells whether one was published.
             if not board or len(board.scope.entries) != sum(bank.question_count for bank in banks):
-                # By owner too: a custom bank may be older than an official one of the same id.
-                wanted = {(bank.bank_id, bank.owner) for bank in banks}
-                scope = Scope(e for e in self._catalog.in_order() if (e.summary.bank_id, e.owner) in wanted)
+                scope = Scope(entry for entry in self._catalog.in_order() if entry.summary.bank_id in key)
                 board = self._boards[key] = _Board(scope, stale=set(self._agents))
             await self._read_new_scores()
             if board.stale:

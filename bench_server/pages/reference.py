@@ -12,7 +12,7 @@ router = APIRouter()
 _CONSTRAINTS = {"minimum": "at least", "maximum": "at most", "default": "default"}
 
 
-@router.get("/bench/docs")
+@router.get("/docs", include_in_schema=False)
 async def docs(screen: Screen) -> Response:
     description = screen.request.app.openapi()
     groups: dict[str, list[dict[str, Any]]] = {}

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from assay_core.errors import AssayError, InvalidInput, NotFound, NotSignedIn
 from assay_core.pages import serve_static_files
 from assay_core.validation import describe_errors
-from bench_server.pages import account, json_routes, leaderboard, questions, reference
+from bench_server.pages import account, json_routes, leaderboard, questions
 from bench_server.pages.screen import screen_for
 from bench_server.pages.visitors import find_visitor, require_same_origin
 
@@ -25,7 +25,7 @@ router = APIRouter()
 
 
 def add_to(app: FastAPI) -> None:
-    modules = (questions, leaderboard, account, json_routes, reference)
+    modules = (questions, leaderboard, account, json_routes)
     for routes in [router, *(module.router for module in modules)]:
         app.include_router(routes, include_in_schema=False, dependencies=[Depends(require_same_origin)])
     serve_static_files(app)

@@ -1,9 +1,11 @@
 """Accounts, tokens, the question browser and uploads, over HTTP."""
 
+import json
 import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from urllib.parse import quote
 
 import pytest
 import yaml
@@ -241,3 +243,24 @@ def test_the_reference_has_every_route_and_loads_nothing_from_elsewhere(stranger
     assert set(re.findall(r'<code class="grow">(.*?)<', page.text)) == set(paths)
     assert all(link.startswith(("/", "#")) for link in re.findall(r'(?:href|src)="(.*?)"', page.text))
     assert "default-src 'self'" in page.headers["content-security-policy"]
+
+
+@pytest.mark.parametrize("text", ["\ud800", "\0", "İ" * 300, 5, None, ["a"]], ids=lambda text: ascii(text)[:12])
+def test_odd_input_is_no_server_error(bench, text):
+    visitor = Visitor(bench).with_token(OPERATOR_TOKEN)
+    for field in ["username", "password", "token", "agent_name"]:
+        body = json.dumps({"username": visitor.username, "password": "", field: text})
+        for path in ["/api/auth/register", "/api/auth/login", "/api/tokens"]:
+            assert visitor.post(path, content=body, headers={"Content-Type": "application/json"}).status_code < 500
+    piece = quote(str(text), errors="surrogatepass")
+    for path in [
+        "/questions/",
+        "/questions?tags=",
+        "/leaderboard/",
+        "/leaderboard?bank_id=",
+        "/sessions/",
+        "/login?next=",
+    ]:
+        assert visitor.get(path + piece).status_code < 500
+    for path in ["/login", "/register", "/tokens", "/upload"]:
+        assert visitor.post(path, files={"token": piece, "agent_name": piece, "password": piece}).status_code < 500
