@@ -4,14 +4,14 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
-from assay_core.errors import Forbidden
+from assay_core.errors import Forbidden, InvalidInput
 from assay_core.protocol import BankReport, CheckedQuestion, Finding
 from assay_core.submission import SubmissionMeta, Usage
 from bench_server.bank import Bank, load_required_bank
 from bench_server.blobs import Blobs
 from bench_server.frozen import JUDGE, FrozenQuestion
 from bench_server.grading.grader import Grader
-from bench_server.grading.verifiers.base import Verifier
+from bench_server.grading.verifiers.base import Verdict, Verifier
 from bench_server.grading.verifiers.registry import UnusableReference, build_verifier
 from bench_server.tokens import OPERATOR
 
@@ -28,7 +28,10 @@ class BankChecker:
     async def check(self, token_id: str, folder: Path) -> BankReport:
         if token_id != OPERATOR:
             raise Forbidden("Only the operator's token may name a folder on the server.")
-        bank = await asyncio.to_thread(load_required_bank, folder, self._blobs)
+        try:
+            bank = await asyncio.to_thread(load_required_bank, folder, self._blobs)
+        except OSError as error:
+            raise InvalidInput(f"The bank cannot be read: {error}.") from None
         findings = [
             Finding(file=problem.file, line=problem.line, question_id=problem.question_id, message=problem.summary)
             for problem in bank.problems
@@ -52,7 +55,7 @@ class BankChecker:
             meta = SubmissionMeta(answer=answer or question.human_prompt_seed, num_turns=1, usage=Usage(total_tokens=1))
             verdicts = await self._grader.verdicts(frozen, meta, inputs, 1)
             # Some faults show only in grading, such as a query that does not run.
-            unwinnable |= {name: verdicts[name].reason for name in verifiers if verdicts[name].passed is None}
+            unwinnable |= {name: _in_full(verdicts[name]) for name in verifiers if verdicts[name].passed is None}
             # A judge is not paid for here, and is taken to see through it.
             if all(one.verify != JUDGE and verdicts[one.id].passed for one in question.scoring_checklist):
                 idling = [f"is passed by doing nothing: an agent {behaviour}, returns its inputs and meets everything"]
@@ -68,6 +71,10 @@ def _usable_verifiers(frozen: FrozenQuestion) -> dict[str, Verifier]:
             with suppress(UnusableReference):
                 verifiers[criterion.id] = build_verifier(criterion, frozen.question.reference_for(criterion))
     return verifiers
+
+
+def _in_full(verdict: Verdict) -> str:
+    return f"{verdict.reason} ({verdict.expected})" if verdict.expected else verdict.reason
 
 
 def _finding(bank: Bank, question_id: str, message: str) -> Finding:

@@ -1,6 +1,7 @@
 """Banks that tokens create and publish to while the server runs. Each is an ordinary bank folder in the store."""
 
 import asyncio
+import errno
 import re
 import shutil
 import tempfile
@@ -26,6 +27,7 @@ MANIFEST = "bank.yaml"
 # Dots are for the `user-first.last` ids that MatCreator makes.
 _BANK_ID = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}")
 _QUESTION_ID = re.compile(r"[A-Za-z0-9_-]+")
+_MAX_DEPTH = 40
 
 
 class BankRequest(BaseModel):
@@ -184,6 +186,10 @@ class Banks:
                 frozen, unusable = freeze(load_yaml(source), draft, self._blobs)
             except (InvalidQuestion, YamlError, UnicodeError) as error:
                 raise InvalidInput(f"The question cannot be published: {error}.") from None
+            except OSError as error:
+                if error.errno != errno.ENAMETOOLONG:
+                    raise
+                raise InvalidInput("The question names a file whose name is too long.") from None
             if unusable:
                 raise InvalidInput(f"The question could never be scored: {'; '.join(why for _, why in unusable)}.")
             (draft / QUESTION_FILE).write_bytes(source)
@@ -205,12 +211,14 @@ def _publishable_id(raw: Any, files: Mapping[str, BinaryIO]) -> str:
         raise InvalidInput("A question cannot have the field `questions`. Publish one question at a time.")
     if missing := [file.path for file in question.data_files if file.path not in files]:
         raise BadRequest(f"The data file {missing[0]} is declared but was not sent. Its file name must be that path.")
-    if any(re.fullmatch(r"question\.y[^/]*ml", name, re.IGNORECASE) for name in files):
+    if any(re.fullmatch(r"question\.y.*ml", name.partition("/")[0], re.IGNORECASE | re.DOTALL) for name in files):
         raise BadRequest(f"{QUESTION_FILE} cannot be a data file. Send the question itself as the part `question`.")
     return question.id
 
 
 def _copy(content: BinaryIO, folder: Path, name: str) -> None:
+    if name.count("/") > _MAX_DEPTH:
+        raise BadRequest(f"A file can lie at most {_MAX_DEPTH} folders deep.")
     try:
         target = folder / relative_path(name)
         target.parent.mkdir(parents=True, exist_ok=True)

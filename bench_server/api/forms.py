@@ -29,6 +29,19 @@ def form_schema(json_part: str) -> dict[str, Any]:
 class _BoundedParser(MultiPartParser):
     """Starlette bounds text parts only, and reports every limit as a malformed request."""
 
+    _ended = False
+
+    async def parse(self) -> FormData:
+        form = await super().parse()
+        # Starlette takes a form that was cut short, and what is left of it would be graded as the agent's work.
+        if not self._ended:
+            await form.close()
+            raise MultiPartException("It ends before its closing boundary.")
+        return form
+
+    def on_end(self) -> None:
+        self._ended = True
+
     def on_part_begin(self) -> None:
         super().on_part_begin()
         self._part_bytes = 0

@@ -16,6 +16,11 @@ extensions = APIRouter(tags=["runs"])
 _ADDED_TO_TASKS = {"difficulty", "version", "needs_judge", "has_solution"}
 
 
+# With a bound, pydantic also refuses a lone surrogate, which neither SQLite nor an error's message could hold.
+class BoundedRunRequest(RunRequest, str_max_length=500):
+    pass
+
+
 @router.post("/sessions")
 async def open_session(bench: Bench, caller: Caller, request: SessionRequest) -> Session:
     return await bench.runs.open_session(caller.token_id, request)
@@ -27,9 +32,9 @@ async def sessions(bench: Bench, caller: Caller, limit: Annotated[int, Query(ge=
 
 
 @router.post("/runs", status_code=201)
-async def create_run(bench: Bench, caller: Caller, session_id: str, request: RunRequest | None = None) -> Run:
+async def create_run(bench: Bench, caller: Caller, session_id: str, request: BoundedRunRequest | None = None) -> Run:
     """Freezes a selection of questions, with their files."""
-    request = request or RunRequest()
+    request = request or BoundedRunRequest()
     if bench.options.original_routes_only:
         request.bank_paths, request.repeat_of = [], None
     return await bench.runs.create(caller.token_id, session_id, request)

@@ -1,11 +1,10 @@
 """What the server is, and how to get a token."""
 
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.responses import PlainTextResponse
 
 from assay_core.protocol import ServerInfo
 from bench_server.api.dependencies import Bench
@@ -42,22 +41,6 @@ async def question_schema() -> dict[str, Any]:
 @router.get("/openapi.json", include_in_schema=False)
 async def openapi(request: Request) -> Any:
     return request.app.openapi()
-
-
-@router.get("/docs", include_in_schema=False)
-async def docs(request: Request) -> HTMLResponse:
-    """In place of FastAPI's page, which loads its scripts from a CDN."""
-    entries = [
-        f"<dt><code>{method.upper()} {escape(path)}</code><dd>{escape(route.get('description', route['summary']))}"
-        for path, methods in sorted(request.app.openapi()["paths"].items())
-        if path.startswith("/bench/")
-        for method, route in methods.items()
-    ]
-    return HTMLResponse(
-        '<!doctype html><html lang="en"><title>mat-bench API</title><main><h1>mat-bench API</h1>'
-        '<p>Parameters and replies are in <a href="openapi.json">openapi.json</a>. '
-        f'The <a href="guide">guide</a> walks through a run.<dl>{"".join(entries)}</dl></main></html>'
-    )
 
 
 @router.post("/token")

@@ -1,6 +1,7 @@
 """`mat-bench`. It uses argparse, as the original's flags take several values each."""
 
 import argparse
+import io
 import os
 import sys
 
@@ -24,6 +25,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = build_parser().parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Questions hold Å and Greek letters, which not every terminal's encoding has.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(arguments.command(arguments))
     except BrokenPipeError:

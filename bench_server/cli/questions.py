@@ -6,7 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from assay_core.errors import InvalidInput
 from assay_core.paths import write_atomically

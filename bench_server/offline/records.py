@@ -2,11 +2,12 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
 
 from assay_core.errors import InvalidInput
+from assay_core.question import AnySpelling
 from assay_core.validation import describe_errors
 
 RECORDS_FILE = "raw_runs.jsonl"
@@ -18,11 +19,11 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="allow", allow_inf_nan=False)
 
     question_id: str
-    mode: str
+    mode: Annotated[str, Field(pattern="^(direct|planner)$"), AnySpelling]
     repeat_idx: NonNegativeInt
     prompt: str
     answer: str
-    run_status: str
+    run_status: Annotated[str, AnySpelling]
     error: str | None = None
     capabilities: list[str] = []
     task_type: str | None = None

@@ -14,6 +14,7 @@ from tests.support.processes import BenchApi, bench_server, eventually
 
 OPEN = ["--allow-token-registration", "--allow-bank-management"]
 FAMILIES = ["/banks", "/question-banks"]
+FROM_A_LONG_NAME = {"from_sql": {"file": "x" * 300 + ".csv", "query": "SELECT 1"}}
 WITH_DATA = {"data_files": [{"key": "table", "path": "raw/in.csv"}]}
 
 
@@ -47,8 +48,7 @@ def test_the_server_describes_itself(bench):
     info = bench.anonymous.ok("GET", "/")
     assert info.items() >= {"api": "mat-bench", "guide": "/guide", "token_registration": True}.items()
     assert "X-API-Token" in bench.anonymous.get("/guide").text
-    page = bench.anonymous.get("/docs").text
-    assert "POST /bench/submit/{question_id}" in page and "<script" not in page
+    assert "/submit/{question_id}" in bench.anonymous.get("/docs").text
     assert "scoring_checklist" in bench.anonymous.ok("GET", "/question.schema.json")["properties"]
 
 
@@ -57,6 +57,12 @@ def test_sessions_are_listed_newest_first(user):
     assert [one["session_id"] for one in user.ok("GET", "/sessions", params={"limit": 2})] == made[:0:-1]
     assert user.post("/sessions", json={}).status_code == 422
     assert user.post("/runs", params={"session_id": "S0"}).status_code == 404
+
+
+@pytest.mark.parametrize("body", [r'{"question_ids": ["\ud800"]}', r'{"repeat_of": "\ud800"}'])
+def test_half_a_character_is_refused(user, body):
+    headers = {"Content-Type": "application/json"}
+    assert user.post("/runs", params=new_session(user), headers=headers, content=body).status_code == 422
 
 
 def test_a_session_alone_takes_one_submission_to_a_fetched_question(bench, user):
@@ -129,6 +135,9 @@ def test_refused_submissions(user):
     assert user.post("/submit/q1", headers=key, params=in_run).status_code == 404
     for body in ({"json": {"answer": "42"}}, {"data": {"meta": "{"}}, {"data": {"meta": "[]"}}):
         assert user.post("/submit/q0", headers=key, params=in_run, **body).status_code == 400
+    cut_short = b'--b\r\nContent-Disposition: form-data; name="meta"\r\n\r\n{"answer": "42"}'
+    multipart = key | {"Content-Type": "multipart/form-data; boundary=b"}
+    assert user.post("/submit/q0", headers=multipart, params=in_run, content=cut_short).status_code == 400
     # What an HTTP library sends for a form without files.
     receipt = user.post("/submit/q0", headers=key, params=in_run, data={"meta": '{"answer": "42"}'})
     assert user.finished_job(receipt)["result"]["passed"]
@@ -208,10 +217,13 @@ def test_both_families_share_one_store_and_a_bank_is_its_tokens(bench, user, mad
         (question("new", data_files=[{"key": "k", "path": "../x"}]), {}, 400, "relative"),
         (question("new"), {"../x": "x"}, 400, "relative"),
         (question("new"), {"a": "x", "a/b": "x"}, 400, "a/b"),
+        (question("new"), {"a/" * 41 + "b": "x"}, 400, "folders deep"),
+        (question("new"), {"question.yaml/a": "x"}, 400, "question.yaml"),
         (question("new"), {"question.yml": "id: other"}, 400, "question.yaml"),
         (question("new"), {"big": MAX_ARTIFACT_BYTES + 1}, 413, "25 MiB"),
         (question("new", domain="cooking"), {}, 422, "domain"),
         (question("new", {"value": ("numerical_range", None)}), {}, 422, "never be scored"),
+        (question("new", {"value": ("exact_match", {"value": FROM_A_LONG_NAME})}), {}, 422, "too long"),
         (question("new", questions=[question("other")]), {}, 422, "one question at a time"),
     ],
 )

@@ -85,7 +85,7 @@ def test_grade_and_report_add_up_the_originals_lines(mat_bench, tmp_path):
     counts = {"total_count": 4, "capabilities": ["data_handling"], "model_name": "a|b"}
     (tmp_path / "in.jsonl").write_text(
         line("a", passed_count=4, overall_weighted_score=1, raw_result={"kept": True}, **counts)
-        + line("b", passed_count=1, overall_weighted_score=0.5, **counts)
+        + line("b", mode="Direct ", passed_count=1, overall_weighted_score=0.5, **counts)
         + line("c", run_status="grading_error", overall_weighted_score=0)
     )
     assert "Mean score 0.750, with 2 of 3" in mat_bench("grade", "in.jsonl", "--output-dir", "out").out
@@ -93,6 +93,7 @@ def test_grade_and_report_add_up_the_originals_lines(mat_bench, tmp_path):
     totals = json.loads((tmp_path / "out/scores_by_capability.json").read_text())["data_handling"]
     assert (totals["questions_passed"], totals["pass_rate"], totals["weighted_pass_rate"]) == (1, 5 / 8, 0.75)
     assert r"| a\|b | 0.750 |" in (tmp_path / "out/final_report.md").read_text()
+    assert "b:direct" in json.loads((tmp_path / "out/scores_by_question.json").read_text())
     mat_bench("report", "in.jsonl")
     names = {
         "raw_runs.jsonl",
@@ -117,6 +118,7 @@ def test_grade_does_not_replace_a_runs_results(mat_bench, tmp_path):
         ("", "no results"),
         (line("a") + "{", "line 2"),
         ('{"question_id": "a"}', "mode"),
+        (line("a", mode="direct."), "mode"),
         (line("a", overall_weighted_score=75), "overall_weighted_score"),
         (line("a", passed_count=3, total_count=2), "passed_count"),
     ],
