@@ -1,4 +1,7 @@
 import os
+import stat
+
+import pytest
 
 from assay_core.submission import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
 from assay_core.workspace import collect_artifacts
@@ -23,6 +26,14 @@ def test_links_and_fifos_are_listed_but_never_followed(tmp_path):
     os.mkfifo(workspace / "pipe")
     omitted = {"file": "a symbolic link", "folder": "a symbolic link", "pipe": "not a regular file"}
     assert collect_artifacts(workspace, [], "") == (["real"], omitted)
+
+
+def test_a_device_is_listed_but_never_opened(tmp_path):
+    try:
+        os.mknod(tmp_path / "null", stat.S_IFCHR | 0o600, os.makedev(1, 3))
+    except PermissionError:
+        pytest.skip("only root can make a device")
+    assert collect_artifacts(tmp_path, [], "") == ([], {"null": "not a regular file"})
 
 
 def test_names_that_cannot_travel_are_listed_as_valid_text(tmp_path):

@@ -32,7 +32,7 @@ _NOT_PERMITTED = (
     "`sudo sysctl kernel.unprivileged_userns_clone=1`. Start a Docker container with "
     "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
 )
-_NO_SETPRIV = "Under root, the sandbox needs `setpriv` in /usr/bin or /bin. Install util-linux."
+_NO_UNSHARE = "Under root, the sandbox needs `unshare` in /usr/bin or /bin. Install util-linux 2.33 or later."
 _ISOLATION = (
     *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox"),
     *("--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"),
@@ -45,7 +45,7 @@ _REQUEST = '(exec {command} <{stdin}); s=$?; kill -s 0 -- -1 2>/dev/null && s="$
 
 
 def explain_failure(fault: SandboxFault) -> str:
-    return str(fault) if str(fault) in (_MISSING, _NO_SETPRIV) else f"{fault} {_NOT_PERMITTED}"
+    return str(fault) if str(fault) in (_MISSING, _NO_UNSHARE) else f"{fault} {_NOT_PERMITTED}"
 
 
 class Bubblewrap(Runner):
@@ -130,19 +130,18 @@ class Bubblewrap(Runner):
         if not self._policy.network:
             options.append("--unshare-net")
         writable = {WORKSPACE: folder.workspace, HOME: folder.home, TMP: folder.tmp, "/dev/shm": folder.tmp}
-        mounts = list(_mounts(*view_and_masks(folder, self._policy)))
-        # Left to itself, bubblewrap makes the folders above a mount for their owner alone.
         options += ["--dir", "/etc", "--dir", "/home"]
         for place, source in writable.items():
             options += ["--bind", str(source), place]
-        return [*options, *mounts]
+        return [*options, *_mounts(*view_and_masks(folder, self._policy))]
 
 
 def _step_down(uid: int) -> list[str]:
-    program = shutil.which("setpriv", path="/usr/bin:/bin")
+    """`setpriv` does the same, at twice the cost: it looks each number up as a name."""
+    program = shutil.which("unshare", path="/usr/bin:/bin")
     if program is None:
-        raise SandboxFault(_NO_SETPRIV)
-    return [program, f"--reuid={uid}", f"--regid={uid}", "--clear-groups", "--inh-caps=-setuid,-setgid", "--"]
+        raise SandboxFault(_NO_UNSHARE)
+    return [program, f"--setuid={uid}", f"--setgid={uid}", "--"]
 
 
 def _counts_by_namespace() -> bool:
@@ -157,15 +156,16 @@ def _mounts(view: View, masks: dict[Path, Path]) -> Iterator[str]:
     layers: list[tuple[Path, tuple[str, ...]]] = [*steps, *((place, ("--tmpfs",)) for place in blanks)]
     # Outer folders first, so that a mask covers what is shown around it, and Python shows within a mask.
     for place, option in sorted(layers, key=lambda layer: len(layer[0].parts)):
+        # Left to itself, bubblewrap makes the folders above a mount for their owner alone.
         yield from ("--dir", str(place.parent), *option, str(place))
     for place, target in view.links.items():
-        yield from ("--symlink", str(target), str(place))
+        yield from ("--dir", str(place.parent), "--symlink", str(target), str(place))
     for place in blanks:
         yield from ("--remount-ro", str(place))
 
 
 def _anchors(view: View) -> set[Path]:
-    """Mount points for a Python or a tool under /tmp or /workspace. An agent could swap a plain folder there for a link."""
+    """Mount points for what is shown under /tmp or /workspace. An agent could swap a plain folder there for a link."""
     return {
         Path(writable, place.relative_to(writable).parts[0])
         for place in (*view.shown, *view.links)

@@ -48,7 +48,7 @@ class Helper:
                 self._process = subprocess.Popen(
                     arguments,
                     env=environment,
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=self._pipes[1][1],
                     stderr=self._pipes[2][1],
                     pass_fds=[self._input, *descriptors],

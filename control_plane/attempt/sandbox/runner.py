@@ -45,7 +45,7 @@ class Runner(ABC):
             except BaseException as error:
                 await self._end()
                 if isinstance(error, OSError):
-                    raise SandboxFault(f"The sandbox could not start: {error}.") from error
+                    raise SandboxFault(f"The sandbox failed: {error}.") from error
                 raise
             finally:
                 if self._timer:

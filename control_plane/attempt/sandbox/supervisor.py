@@ -3,7 +3,8 @@
 It stays outside the confinement, and adopts every orphan. It starts once per command, so it imports little.
 """
 
-# ruff: noqa: PTH - importing pathlib would cost more than the rest of the program
+# Importing pathlib would cost more than the rest of the program.
+# ruff: noqa: PTH123, PTH208
 
 import ctypes
 import marshal

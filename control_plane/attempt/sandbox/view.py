@@ -66,7 +66,9 @@ def view_and_masks(folder: AttemptFolder, policy: SandboxPolicy) -> tuple[View, 
 @lru_cache(maxsize=64)
 def _view_and_masks(network: bool, mounts: tuple[Path, ...], hidden: tuple[Path, ...]) -> tuple[View, dict[Path, Path]]:
     host = _host_view(network)
-    view = View(host.shown | {path: path.resolve() for path in mounts if path not in host.links}, host.links)
+    # A mount that the host's view has already, by way of a link such as /lib, is shown at its real path.
+    places = [path.resolve() if any(map(path.is_relative_to, host.links)) else path for path in mounts]
+    view = View(host.shown | {place: place.resolve() for place in places}, host.links)
     return view, view.masks([*private_paths(), *hidden])
 
 
