@@ -156,7 +156,9 @@ async def test_only_the_attempts_own_folders_are_writable(inside, tmp_path):
     assert (await inside(probe)).stdout.text == ".\n"
 
 
-async def test_a_command_does_not_own_the_shared_devices(inside):
+async def test_a_command_does_not_own_the_shared_devices(inside, backend):
+    if os.geteuid() == 0 and backend == "bubblewrap" and subprocess.call(["unshare", "--mount", "true"]):
+        pytest.skip("root without CAP_SYS_ADMIN cannot give commands a user of their own")
     assert (await inside("echo > /dev/null && [ -O . ] && [ ! -O /dev/null ]")).exit_code == 0
 
 
