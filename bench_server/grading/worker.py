@@ -1,12 +1,9 @@
 """A process that runs verifiers, one criterion at a time, for `pool.py`. It ends when its input closes."""
 
-import os
-import pickle
-import resource
-import signal
-import sys
 import traceback
+from collections.abc import Iterator
 
+from assay_core import workers
 from assay_core.question import Criterion, Reference
 from bench_server.grading.verifiers.base import Submission, Verdict
 from bench_server.grading.verifiers.registry import UnusableReference, build_verifier
@@ -26,25 +23,10 @@ def check(criterion: Criterion, reference: Reference | None, submission: Submiss
         return Verdict(None, f"The verifier failed with {type(error).__name__}.", str(error)[:500])
 
 
-def main() -> None:
-    seconds = float(sys.argv[1])
-    _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
-    if hard_limit == resource.RLIM_INFINITY or hard_limit > MEMORY_LIMIT_BYTES:
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT_BYTES, hard_limit))
-    # Libraries print, so replies get a descriptor of their own.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    requests = os.fdopen(0, "rb")
-    while requests.peek(1):
-        submission, criteria = pickle.load(requests)
-        for criterion, reference in criteria:
-            # SIGALRM has no handler, so it ends this process even inside C code, and even if the server is gone.
-            signal.setitimer(signal.ITIMER_REAL, seconds)
-            reply = pickle.dumps(check(criterion, reference, submission))
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            replies.write(len(reply).to_bytes(4) + reply)
-            replies.flush()
+def _check_each(submission: Submission, criteria: list[tuple[Criterion, Reference | None]]) -> Iterator[Verdict]:
+    for criterion, reference in criteria:
+        yield check(criterion, reference, submission)
 
 
 if __name__ == "__main__":
-    main()
+    workers.serve(_check_each, MEMORY_LIMIT_BYTES)

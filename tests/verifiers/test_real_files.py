@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench_server.grading.verifiers.structures.reading import read_structure, read_xyz_frames
+from assay_core.structures.reading import read_structure, read_xyz_frames
 
 
 @pytest.mark.parametrize(

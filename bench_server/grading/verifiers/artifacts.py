@@ -6,6 +6,7 @@ from typing import Annotated
 import regex
 from pydantic import AliasChoices, BeforeValidator, Field
 
+from assay_core.file_text import as_list, parse_json, read_text
 from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, listing
 from bench_server.grading.verifiers.bounds import around, within
 from bench_server.grading.verifiers.json_values import at_path, under_key
@@ -17,10 +18,7 @@ from bench_server.grading.verifiers.lookup import (
     locate,
     matching,
     not_submitted,
-    parse_json,
-    read_text,
 )
-from bench_server.grading.verifiers.tokens import as_list
 
 
 def _has_content(path: Path) -> bool:

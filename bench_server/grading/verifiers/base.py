@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from assay_core.file_text import excerpt
 from assay_core.question import Reference
 from assay_core.submission import ToolCall, Usage
 
@@ -39,10 +40,6 @@ class Verdict:
     reason: str
     # What was wanted. Only the bank's owner may read it.
     expected: str = ""
-
-
-class Unreadable(Exception):
-    """What was submitted is missing or cannot be read. The message becomes the reason of a failed verdict."""
 
 
 class UnusableReference(Exception):
@@ -79,12 +76,6 @@ class Verifier(BaseModel):
 
     @abstractmethod
     def check(self, submission: Submission) -> Verdict: ...
-
-
-def excerpt(text: str, limit: int = 80) -> str:
-    """Submitted text on one short line, for a reason."""
-    line = " ".join(text[: limit * 4].split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def listing(items: Sequence[str], limit: int = 6) -> str:

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import regex
 from pydantic import BeforeValidator, Field
 
+from assay_core.file_text import as_list, excerpt
 from assay_core.submission import ToolCall
-from bench_server.grading.verifiers.base import Submission, Verifier, excerpt
+from bench_server.grading.verifiers.base import Submission, Verifier
 from bench_server.grading.verifiers.bounds import within
-from bench_server.grading.verifiers.tokens import as_list, number_in
+from bench_server.grading.verifiers.tokens import number_in
 
 _LONGEST_NUMBER = 40
 

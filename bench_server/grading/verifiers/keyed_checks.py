@@ -11,7 +11,8 @@ from typing import Annotated, Any, Literal, Self
 import regex
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, Verifier, all_of, excerpt, listing
+from assay_core.file_text import Unreadable, as_list, excerpt, parse_json, read_text
+from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, all_of, listing
 from bench_server.grading.verifiers.bounds import Bounds
 from bench_server.grading.verifiers.json_values import at_path
 from bench_server.grading.verifiers.keyed_values import Entry, Layout, find_entries
@@ -22,12 +23,10 @@ from bench_server.grading.verifiers.lookup import (
     check_each,
     locate,
     not_submitted,
-    parse_json,
-    read_text,
     shallowest,
 )
 from bench_server.grading.verifiers.numbers import GUESS_LIST_LENGTH, lone_number, show
-from bench_server.grading.verifiers.tokens import Spellings, as_list
+from bench_server.grading.verifiers.tokens import Spellings
 
 _BOOLEANS = {".true.": "true", ".t.": "true", "t": "true", ".false.": "false", ".f.": "false", "f": "false"}
 

@@ -10,9 +10,8 @@ from typing import Any, Literal
 
 import regex
 
-from bench_server.grading.verifiers.base import Unreadable
+from assay_core.file_text import Unreadable, parse_json
 from bench_server.grading.verifiers.json_values import at_path, under_key
-from bench_server.grading.verifiers.lookup import parse_json
 from bench_server.grading.verifiers.numbers import lone_number, read_numbers
 from bench_server.grading.verifiers.tables import HEADER_SEARCH_ROWS, read_rows, without_units_row
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import regex
 from pydantic import Field
 
+from assay_core.file_text import read_text
 from bench_server.grading.verifiers.base import Verdict
 from bench_server.grading.verifiers.bounds import within
-from bench_server.grading.verifiers.lookup import FileVerifier, read_text
+from bench_server.grading.verifiers.lookup import FileVerifier
 from bench_server.grading.verifiers.numbers import read_numbers
 
 Point = tuple[float, float, float]

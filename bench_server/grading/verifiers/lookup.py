@@ -1,15 +1,15 @@
 """Finds the submitted files that a reference names, and reads them."""
 
-import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AliasChoices, Field
 
+from assay_core.file_text import Unreadable
 from assay_core.paths import relative_path
-from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, Verifier, all_of
+from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, all_of
 
 
 def _inside_workspace(name: str) -> str:
@@ -62,23 +62,6 @@ def check_each(submission: Submission, names: list[str], check: Callable[[str, P
 
 def not_submitted(pattern: str, resolve: Resolve = "recursive") -> Verdict:
     return Verdict(False, f"no submitted file {'at the top level ' if resolve == 'root' else ''}matches {pattern}")
-
-
-def read_text(path: Path) -> str:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise Unreadable("it is not UTF-8 text") from None
-    if not text.strip():
-        raise Unreadable("it is empty")
-    return text
-
-
-def parse_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(f"it is not valid JSON ({error})") from None
 
 
 class FileVerifier(Verifier):

@@ -10,9 +10,8 @@ from typing import Annotated, Any
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from assay_core.file_text import Unreadable, excerpt, read_text
 from assay_core.paths import relative_path
-from bench_server.grading.verifiers.base import Unreadable, excerpt
-from bench_server.grading.verifiers.lookup import read_text
 from bench_server.grading.verifiers.numbers import lone_number
 from bench_server.grading.verifiers.tables import read_rows, without_units_row
 

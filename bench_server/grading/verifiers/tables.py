@@ -5,7 +5,7 @@ import io
 
 import regex
 
-from bench_server.grading.verifiers.base import Unreadable
+from assay_core.file_text import Unreadable
 
 HEADER_SEARCH_ROWS = 20
 

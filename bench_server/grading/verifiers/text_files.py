@@ -9,16 +9,9 @@ from typing import Annotated, Self
 import regex
 from pydantic import Field, model_validator
 
+from assay_core.file_text import read_text
 from bench_server.grading.verifiers.base import Submission, Verdict, Verifier
-from bench_server.grading.verifiers.lookup import (
-    FileName,
-    FileVerifier,
-    Resolve,
-    check_each,
-    locate,
-    not_submitted,
-    read_text,
-)
+from bench_server.grading.verifiers.lookup import FileName, FileVerifier, Resolve, check_each, locate, not_submitted
 from bench_server.grading.verifiers.numbers import read_numbers
 from bench_server.grading.verifiers.tokens import Flags, TokenSearch
 

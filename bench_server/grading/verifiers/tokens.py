@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 import regex
 from pydantic import AliasChoices, BeforeValidator, Field
 
+from assay_core.file_text import as_list
 from bench_server.grading.verifiers.base import Verdict, Verifier
 from bench_server.grading.verifiers.bounds import within
 from bench_server.grading.verifiers.numbers import LETTER, lone_number
@@ -16,10 +17,6 @@ _FLAG_WORDS = {"case_insensitive": "i", "ignorecase": "i", "ignore_case": "i", "
 _FLAG_WORDS |= {"verbose": "x", "case_sensitive": "c", "re": "", "none": ""}
 _WORD_CHARACTER = regex.compile(rf"[{LETTER}0-9]", regex.V1)
 _MARKUP = regex.compile(r"\\(?:text|math|ce)[a-z]{0,4}(?=\{)|</?su[bp]>|_(?=[{0-9])|[*`${}]")
-
-
-def as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _flag_letters(flags: Any) -> str:

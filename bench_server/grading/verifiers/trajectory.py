@@ -9,12 +9,13 @@ from typing import Annotated, Any, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 from pydantic_core import from_json
 
+from assay_core.file_text import as_list
 from assay_core.question import Reference
 from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, listing
 from bench_server.grading.verifiers.calls import CallVerifier, Names, as_text, calls_are_reported, matches, shown
 from bench_server.grading.verifiers.events import EventType, Source, events
 from bench_server.grading.verifiers.numbers import read_numbers, show
-from bench_server.grading.verifiers.tokens import Spellings, TokenSearch, as_list
+from bench_server.grading.verifiers.tokens import Spellings, TokenSearch
 
 NOT_REPORTED = "neither tool calls nor turns were reported"
 

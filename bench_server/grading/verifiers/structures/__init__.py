@@ -1,5 +1,5 @@
 """Verifiers of structure files.
 
-`cif`, `reading`, `geometry`, `matching`, `symmetry` and `molecules` import pymatgen or scipy, so verifiers import
+`matching`, `symmetry`, `molecules` and most of `assay_core.structures` import pymatgen or scipy, so verifiers import
 them only when they check a submission.
 """

@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import AfterValidator, model_validator
 
+from assay_core.file_text import Unreadable, excerpt, read_text
 from assay_core.paths import relative_path
-from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, excerpt
-from bench_server.grading.verifiers.lookup import check_each, read_text
+from bench_server.grading.verifiers.base import Submission, Verdict
+from bench_server.grading.verifiers.lookup import check_each
 from bench_server.grading.verifiers.structures.checks import StructureVerifier
 
 if TYPE_CHECKING:
     from pymatgen.core import Structure
 
-    from bench_server.grading.verifiers.structures.reading import Atoms
+    from assay_core.structures.reading import Atoms
 
 # In units of the mean spacing between atoms, (volume / sites)^(1/3).
 _MAX_DISPLACEMENT = 0.5
@@ -51,14 +52,14 @@ class ActiveTask(StructureVerifier):
         return check_each(submission, self.select(submission), lambda name, path: self._compare(name, path, target))
 
     def check_atoms(self, atoms: "Atoms") -> Verdict:
-        from bench_server.grading.verifiers.structures.geometry import lattice_of
+        from assay_core.structures.geometry import lattice_of
 
         lattice_of(atoms)
         return Verdict(True, "it is a periodic structure")
 
     def _target(self, submission: Submission) -> "Structure":
-        from bench_server.grading.verifiers.structures.geometry import lattice_of
-        from bench_server.grading.verifiers.structures.reading import parse_structure
+        from assay_core.structures.geometry import lattice_of
+        from assay_core.structures.reading import parse_structure
 
         if not self.question_files():
             return parse_structure("target.cif", self.target_cif)
@@ -69,8 +70,8 @@ class ActiveTask(StructureVerifier):
         return target
 
     def _compare(self, name: str, path: Path, target: "Structure") -> Verdict:
+        from assay_core.structures.reading import read_structure
         from bench_server.grading.verifiers.structures import matching
-        from bench_server.grading.verifiers.structures.reading import read_structure
 
         atoms = read_structure(name, path)
         if not matching.same_contents(atoms, target):

@@ -6,11 +6,13 @@ from pathlib import Path
 import regex
 from pydantic import Field
 
+from assay_core.file_text import read_text
 from bench_server.grading.verifiers.base import Submission, Verdict
-from bench_server.grading.verifiers.lookup import check_each, read_text
+from bench_server.grading.verifiers.lookup import check_each
 from bench_server.grading.verifiers.structures.checks import StructureFile
 
-_TIMEOUT_SECONDS = 180
+# Within the default --verifier-timeout, so that a silent service is named as the cause.
+_TIMEOUT = {"timeout": 90, "connect": 10}
 _FORM = {
     "from_index": "from_index",
     "runtype": "symmonly",
@@ -54,7 +56,7 @@ class NoAAlerts(StructureFile):
 
         upload = {"filecif": ("structure.cif", path.read_bytes(), "text/plain")}
         try:
-            reply = httpx2.post(url, data=_FORM, files=upload, timeout=_TIMEOUT_SECONDS)
+            reply = httpx2.post(url, data=_FORM, files=upload, timeout=httpx2.Timeout(**_TIMEOUT))
         except httpx2.RequestError as error:
             return Verdict(None, f"checkCIF did not answer ({type(error).__name__})")
         if not reply.is_success:

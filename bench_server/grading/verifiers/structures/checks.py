@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, excerpt
+from assay_core.file_text import Unreadable, excerpt
+from assay_core.structures.elements import Formula, Symbol
+from bench_server.grading.verifiers.base import Submission, Verdict
 from bench_server.grading.verifiers.bounds import Bounds
 from bench_server.grading.verifiers.lookup import FileName, FileVerifier, matching
-from bench_server.grading.verifiers.structures.elements import Formula, Symbol
 
 if TYPE_CHECKING:
-    from bench_server.grading.verifiers.structures.reading import Atoms
+    from assay_core.structures.reading import Atoms
 
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Axis = Annotated[Literal["x", "y", "z"], AnyCase]
@@ -22,7 +23,7 @@ Cutoff = Annotated[float, Field(gt=0, le=30)]
 
 
 def _read(name: str, path: Path) -> "Atoms":
-    from bench_server.grading.verifiers.structures.reading import read_structure
+    from assay_core.structures.reading import read_structure
 
     return read_structure(name, path)
 
@@ -100,7 +101,7 @@ class CellParam(Measurement):
     param: Annotated[Literal["a", "b", "c", "alpha", "beta", "gamma", "volume"], AnyCase] = "alpha"
 
     def measure(self, atoms: "Atoms") -> float:
-        from bench_server.grading.verifiers.structures.geometry import lattice_of
+        from assay_core.structures.geometry import lattice_of
 
         return float(getattr(lattice_of(atoms), self.param))
 
@@ -112,7 +113,7 @@ class BondCount(Measurement):
     cutoff: Cutoff = Field(default=2.0, validation_alias="cutoff_A")
 
     def measure(self, atoms: "Atoms") -> float:
-        from bench_server.grading.verifiers.structures.geometry import bonds
+        from assay_core.structures.geometry import bonds
 
         return float(bonds(atoms, self.element_a, self.element_b, self.cutoff)[1].sum())
 
@@ -122,7 +123,7 @@ class BondLength(BondCount):
     cutoff: Cutoff = Field(default=3.0, validation_alias="cutoff_A")
 
     def measure(self, atoms: "Atoms") -> float:
-        from bench_server.grading.verifiers.structures.geometry import bonds
+        from assay_core.structures.geometry import bonds
 
         lengths, weights = bonds(atoms, self.element_a, self.element_b, self.cutoff)
         if not len(lengths):
@@ -137,7 +138,7 @@ class BondAngle(Measurement):
     cutoff: Cutoff = Field(default=3.0, validation_alias="cutoff_A")
 
     def measure(self, atoms: "Atoms") -> float:
-        from bench_server.grading.verifiers.structures.geometry import mean_angle
+        from assay_core.structures.geometry import mean_angle
 
         return mean_angle(atoms, self.triplet, self.cutoff)
 
@@ -148,7 +149,7 @@ class Coordination(Measurement):
     cutoff: Cutoff = Field(default=2.5, validation_alias="cutoff_A")
 
     def measure(self, atoms: "Atoms") -> float:
-        from bench_server.grading.verifiers.structures.geometry import mean_coordination
+        from assay_core.structures.geometry import mean_coordination
 
         return mean_coordination(atoms, self.center_element, self.cutoff)
 
@@ -160,7 +161,7 @@ class LayerCount(Measurement):
     element: Symbol | None = None
 
     def measure(self, atoms: "Atoms") -> float:
-        from bench_server.grading.verifiers.structures.geometry import count_layers, heights, shares
+        from assay_core.structures.geometry import count_layers, heights, shares
 
         values = heights(atoms, self.axis)[shares(atoms, self.element) > 0]
         if len(values) < 2:
@@ -188,7 +189,7 @@ class SurfaceTermination(StructureVerifier):
     depth: float = Field(default=0.5, ge=0, validation_alias="layer_tol_A")
 
     def check_atoms(self, atoms: "Atoms") -> Verdict:
-        from bench_server.grading.verifiers.structures.geometry import surface_elements
+        from assay_core.structures.geometry import surface_elements
 
         sides = ["top", "bottom"] if self.side == "both" else [self.side]
         found = {side: surface_elements(atoms, self.axis, side, self.depth) for side in sides}
@@ -212,7 +213,7 @@ class MinInteratomicDistance(StructureVerifier):
     minimum: Cutoff = Field(validation_alias="min_distance_A")
 
     def check_atoms(self, atoms: "Atoms") -> Verdict:
-        from bench_server.grading.verifiers.structures.geometry import EPSILON, shortest_distance
+        from assay_core.structures.geometry import EPSILON, shortest_distance
 
         expected = f"≥ {self.minimum:g} Å"
         if len(atoms) < 2:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Self
 
 import regex
 
+from assay_core.file_text import excerpt
 from assay_core.question import Reference
-from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, all_of, excerpt
-from bench_server.grading.verifiers.structures.elements import is_formula
+from assay_core.structures.elements import is_formula
+from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, all_of
 
 if TYPE_CHECKING:
     from pymatgen.core import Composition

@@ -11,9 +11,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial import KDTree
 
-from bench_server.grading.verifiers.base import Unreadable
-from bench_server.grading.verifiers.structures.geometry import EPSILON, MAX_PAIRS, Floats, with_images
-from bench_server.grading.verifiers.structures.reading import Atoms
+from assay_core.file_text import Unreadable
+from assay_core.structures.geometry import EPSILON, MAX_PAIRS, Floats, with_images
+from assay_core.structures.reading import Atoms
 
 # StructureMatcher takes quadratic memory and cubic time, or worse.
 MAX_MATCHER_SITES = 200

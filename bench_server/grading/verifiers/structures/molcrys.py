@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from bench_server.grading.verifiers.base import Submission, Unreadable, Verdict, Verifier, all_of, listing
+from assay_core.file_text import Unreadable
+from assay_core.structures.elements import Formula
+from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, all_of, listing
 from bench_server.grading.verifiers.bounds import around, within
 from bench_server.grading.verifiers.lookup import FileName, check_each, matching, not_submitted, shallowest
 from bench_server.grading.verifiers.structures.checks import StructureVerifier
-from bench_server.grading.verifiers.structures.elements import Formula
 
 if TYPE_CHECKING:
     from pymatgen.core import Composition
 
-    from bench_server.grading.verifiers.structures.reading import Atoms
+    from assay_core.structures.reading import Atoms
 
 _BULK_SLACK = 4
 _SLAB_SLACK = 8
@@ -41,7 +42,7 @@ class SlabIntegrity(Verifier):
     layers: float = Field(default=4, gt=0)
 
     def check(self, submission: Submission) -> Verdict:
-        from bench_server.grading.verifiers.structures.reading import read_structure
+        from assay_core.structures.reading import read_structure
 
         if not (names := matching(submission.files, self.filename)):
             return not_submitted(self.filename)
@@ -61,8 +62,9 @@ class SlabIntegrity(Verifier):
         return check_each(submission, slabs, lambda name, path: self._check_slab(name, path, bulk, bulks[0]))
 
     def _check_slab(self, name: str, path: Path, bulk: "Atoms", bulk_name: str) -> Verdict:
-        from bench_server.grading.verifiers.structures.molecules import bond_graph, molecules
-        from bench_server.grading.verifiers.structures.reading import read_structure
+        from assay_core.structures.bonds import bond_graph
+        from assay_core.structures.reading import read_structure
+        from bench_server.grading.verifiers.structures.molecules import molecules
 
         found = molecules(bond_graph(read_structure(name, path)))
         try:
@@ -86,7 +88,8 @@ class LocalEnvironment(StructureVerifier):
     def check_atoms(self, atoms: "Atoms") -> Verdict:
         from pymatgen.core import Composition
 
-        from bench_server.grading.verifiers.structures.molecules import bond_graph, misplaced_hydrogen, molecules
+        from assay_core.structures.bonds import bond_graph
+        from bench_server.grading.verifiers.structures.molecules import misplaced_hydrogen, molecules
 
         graph, wanted = bond_graph(atoms), Composition(self.expected_formula)
         found = molecules(graph)

@@ -2,44 +2,16 @@
 
 from collections import Counter
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from pymatgen.core import Composition
-from pymatgen.core.molecule_structure_comparator import CovalentRadius
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from bench_server.grading.verifiers.base import Unreadable
-from bench_server.grading.verifiers.structures.geometry import EPSILON, Neighbours, neighbours
-from bench_server.grading.verifiers.structures.reading import Atoms
+from assay_core.structures.bonds import BondGraph
 
-# The longest bond, as a multiple of the sum of covalent radii, with no metal, one or two. These are molcrys-kit's.
-_STRETCH = np.array([1.25, 1.15, 0.5])
 # Degrees, by the number of neighbours.
 _MIN_ANGLE_SUM = {3: 300, 4: 250}
-
-
-class BondGraph(NamedTuple):
-    symbols: list[str]
-    bonds: Neighbours
-
-
-def bond_graph(atoms: Atoms) -> BondGraph:
-    """A shared site counts as the element that fills most of it."""
-    elements = [max(site.species.items(), key=lambda share: share[1])[0] for site in atoms]
-    symbols = [element.symbol for element in elements]
-    if unknown := set(symbols) - CovalentRadius.radius.keys():
-        raise Unreadable(f"no covalent radius is known for {min(unknown)}")
-    radii = np.array([CovalentRadius.radius[symbol] for symbol in symbols])
-    metals = np.array([element.is_metal for element in elements], dtype=int)
-    reach = _STRETCH[0] * (radii.max() + radii[metals == 0].max(initial=0))
-    everything = np.ones(len(atoms))
-    near = neighbours(atoms, reach, everything, everything)
-    if (near.distance < EPSILON).any():
-        raise Unreadable("two of its atoms are at the same position")
-    limits = (radii[near.centre] + radii[near.neighbour]) * _STRETCH[metals[near.centre] + metals[near.neighbour]]
-    return BondGraph(symbols, Neighbours(*(column[near.distance < limits] for column in near)))
 
 
 def molecules(graph: BondGraph) -> Counter[Composition]:

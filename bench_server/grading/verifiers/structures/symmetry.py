@@ -7,10 +7,10 @@ import numpy as np
 import spglib
 from pymatgen.core import Structure
 
-from bench_server.grading.verifiers.base import Unreadable
+from assay_core.file_text import Unreadable
+from assay_core.structures.geometry import Indices, lattice_of, neighbours
+from assay_core.structures.reading import Atoms
 from bench_server.grading.verifiers.structures import matching
-from bench_server.grading.verifiers.structures.geometry import Indices, lattice_of, neighbours
-from bench_server.grading.verifiers.structures.reading import Atoms
 
 MAX_PLAIN_SITES = 500
 

@@ -11,9 +11,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from bench_server.grading.verifiers.base import Unreadable, excerpt
-from bench_server.grading.verifiers.structures.elements import element_of
-from bench_server.grading.verifiers.tokens import as_list
+from assay_core.file_text import Unreadable, as_list, excerpt
+from assay_core.structures.elements import element_of
 
 MAX_IMAGES = 2_000_000
 # Å. Wide enough for 0.333 to stand for 1/3, and far below the distance between split sites.

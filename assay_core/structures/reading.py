@@ -1,4 +1,4 @@
-"""Reads a submitted structure file into pymatgen objects whose species are plain elements."""
+"""Reads a structure file into pymatgen objects whose species are plain elements."""
 
 import warnings
 from collections.abc import Callable
@@ -12,10 +12,9 @@ import regex
 from pymatgen.core import Lattice, Molecule, Structure
 from pymatgen.io.vasp.inputs import Poscar
 
-from bench_server.grading.verifiers.base import Unreadable, excerpt
-from bench_server.grading.verifiers.lookup import parse_json, read_text
-from bench_server.grading.verifiers.structures.cif import read_cif
-from bench_server.grading.verifiers.structures.elements import SYMBOLS, element_of
+from assay_core.file_text import Unreadable, excerpt, parse_json, read_text
+from assay_core.structures.cif import read_cif
+from assay_core.structures.elements import SYMBOLS, element_of
 
 MAX_ATOMS = 200_000
 _MAX_LENGTH = 1e6
@@ -165,7 +164,7 @@ def _format(name: str, text: str) -> str:
 
 def _sound(atoms: Atoms) -> Atoms:
     if not 0 < len(atoms) <= MAX_ATOMS:
-        raise Unreadable(f"it has {len(atoms)} atoms; from 1 to {MAX_ATOMS:,} can be graded")
+        raise Unreadable(f"it has {len(atoms)} atoms; from 1 to {MAX_ATOMS:,} can be read")
     if unknown := {species.symbol for species in atoms.composition} - {*SYMBOLS}:
         raise Unreadable(f"{excerpt(min(unknown))!r} names no element")
     if not (np.abs(atoms.cart_coords) < _MAX_LENGTH).all():

@@ -9,8 +9,8 @@ from pymatgen.core import Lattice, Structure
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from bench_server.grading.verifiers.base import Unreadable
-from bench_server.grading.verifiers.structures.reading import Atoms
+from assay_core.file_text import Unreadable
+from assay_core.structures.reading import Atoms
 
 MAX_PAIRS = 10_000_000
 # Å. Distances that differ by less are equal: the rest is rounding in the change to Cartesian coordinates.
