@@ -50,8 +50,8 @@ def describe(atoms: Atoms) -> StructureView:
     filling = [fillings.setdefault(tuple(site.species.get_el_amt_dict().items()), len(fillings)) for site in drawn]
     periodic = isinstance(atoms, Structure)
     return StructureView(
-        formula=_formula(composition, periodic),
-        reduced_formula=_formula(composition / _formula_units(composition) if periodic else composition, periodic),
+        formula=_formula(composition),
+        reduced_formula=_formula(composition / _formula_units(composition) if periodic else composition),
         atom_count=round(composition.num_atoms, 3),
         site_count=len(atoms),
         cell=_cell(atoms) if periodic else None,
@@ -95,10 +95,10 @@ def _formula_units(composition: Composition) -> int:
     return max(1, math.gcd(*map(int, amounts))) if all(amount.is_integer() for amount in amounts) else 1
 
 
-def _formula(composition: Composition, periodic: bool) -> str:
-    """By electronegativity, but with carbon and hydrogen first in a molecule that has carbon."""
+def _formula(composition: Composition) -> str:
+    """By electronegativity, but with carbon and hydrogen first in an organic compound."""
     symbols = [element.symbol for element in sorted(composition)]
-    if not periodic and "C" in symbols:
+    if {"C", "H"} <= {*symbols} and not any(element.is_metal for element in composition):
         symbols.sort(key=lambda symbol: (symbol != "C", symbol != "H", symbol))
     amounts = [f"{composition[symbol]:.3f}".rstrip("0").rstrip(".") for symbol in symbols]
     return "".join(symbol + ("" if amount == "1" else amount) for symbol, amount in zip(symbols, amounts, strict=True))
