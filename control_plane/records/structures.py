@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from assay_core import workers
 from assay_core.errors import InvalidInput
 from assay_core.file_text import excerpt
+from assay_core.submission import MAX_ARTIFACT_BYTES
 
 SECONDS_PER_FILE = 60.0
 IDLE_SECONDS = 120.0
-MAX_BYTES = 32 * 2**20
 
 Vector = tuple[float, float, float]
 
@@ -56,8 +56,8 @@ class Structures:
         self._idle: asyncio.TimerHandle | None = None
 
     async def read(self, name: str, content: bytes) -> StructureView:
-        if len(content) > MAX_BYTES:
-            reply: StructureView | str = f"it is larger than {MAX_BYTES // 2**20} MiB"
+        if len(content) > MAX_ARTIFACT_BYTES:
+            reply: StructureView | str = f"it is larger than {MAX_ARTIFACT_BYTES // 2**20} MiB"
         else:
             async with self._turn:
                 reply = await self._ask(name, content)

@@ -114,7 +114,12 @@ async def test_one_process_reads_good_and_bad_files_and_leaves_when_idle(service
     views = await asyncio.gather(service.read("a.cif", SALT.encode()), service.read("a.xyz", WATER.encode()))
     assert [view.formula for view in views] == ["Na4Cl4", "H2O"]
     [reader] = readers()
-    causes = {b"": "is empty", b"\xff": "not UTF-8", b"2\n\nH 0 0 0": "announces 2 atoms", bytes(2**25 + 1): "32 MiB"}
+    causes = {
+        b"": "is empty",
+        b"\xff": "not UTF-8",
+        b"2\n\nH 0 0 0": "announces 2 atoms",
+        bytes(25 * 2**20 + 1): "25 MiB",
+    }
     for content, cause in causes.items():
         with pytest.raises(InvalidInput, match=f"^bad.xyz cannot be shown.*{cause}"):
             await service.read("out/bad.xyz", content)
