@@ -1,14 +1,18 @@
 """Renders the templates in `web/` for both servers."""
 
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+
+from assay_core.terminal import dollars
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries `web/` inside this package; a checkout has it at the top.
@@ -40,10 +44,14 @@ def _moment(seconds: float) -> Markup:
 
 
 def _duration(seconds: float) -> str:
+    if 0 < seconds < 0.95:
+        return f"{seconds * 1000:.0f} ms"
     if seconds < 59.5:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    return (
+        f"{minutes} min {seconds} s".removesuffix(" 0 s") if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    )
 
 
 class Templates:
@@ -58,9 +66,11 @@ class Templates:
         )
         self.environment.filters |= {
             "score": _score,
+            "dollars": dollars,
             "moment": _moment,
             "duration": _duration,
             "number": "{:,}".format,
+            "segment": partial(quote, safe=""),
             "words": lambda name: str(name).replace("_", " "),
         }
 

@@ -1,5 +1,6 @@
 """File names that come from outside, and files that must be written whole or not at all."""
 
+import subprocess
 import tempfile
 from pathlib import Path, PurePosixPath
 
@@ -22,3 +23,11 @@ def write_atomically(path: Path, text: str) -> None:
         except OSError:
             Path(draft.name).unlink()
             raise
+
+
+def remove_tree(*folders: Path) -> None:
+    """An agent may have left folders that are locked, or nested deeper than `shutil.rmtree` can go."""
+    if existing := [folder for folder in folders if folder.exists()]:
+        subprocess.run(["chmod", "-R", "u+rwX", "--", *existing], capture_output=True, check=False)
+        if (done := subprocess.run(["rm", "-rf", "--", *existing], capture_output=True, check=False)).returncode:
+            raise OSError(done.stderr.decode(errors="replace")[:500])

@@ -112,6 +112,11 @@ class FileDescriptor(BaseModel):
     filename: str
 
 
+class QuestionPreview(QuestionSummary):
+    prompt: str
+    data_files: list[FileDescriptor] = []
+
+
 class Task(BaseModel):
     run_id: str
     question_id: str

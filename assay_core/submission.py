@@ -20,12 +20,14 @@ class _Reported(BaseModel):
 
 
 class Usage(_Reported):
-    """Token counts. `prompt_tokens` includes the cached ones."""
+    """Token counts. `prompt_tokens` includes the cached ones, and `completion_tokens` the reasoning ones."""
 
     prompt_tokens: Count = 0
     completion_tokens: Count = 0
     total_tokens: Count = 0
     cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    reasoning_tokens: Count = 0
 
     @model_validator(mode="before")
     @classmethod
@@ -37,6 +39,7 @@ class Usage(_Reported):
             "prompt_tokens": theirs.input_tokens + theirs.cache_read_input_tokens + theirs.cache_creation_input_tokens,
             "completion_tokens": theirs.output_tokens,
             "cache_read_tokens": theirs.cache_read_input_tokens,
+            "cache_write_tokens": theirs.cache_creation_input_tokens,
             **raw,
         }
 
@@ -46,7 +49,7 @@ class Usage(_Reported):
         return self
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(**{name: count + getattr(other, name) for name, count in self})
+        return self.model_copy(update={name: count + vars(other)[name] for name, count in vars(self).items()})
 
 
 class _AnthropicUsage(_Reported):

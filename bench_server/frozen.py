@@ -22,7 +22,8 @@ class FrozenQuestion(BaseModel, ser_json_inf_nan="constants"):
 
     @cached_property
     def version(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+        # Without defaults, so that a field added in a later release leaves every version as it was.
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
     @property
     def needs_judge(self) -> bool:

@@ -1,19 +1,23 @@
 """The control plane as a web application."""
 
+from collections.abc import Collection
+
 from fastapi import Depends, FastAPI
 
 from assay_core.http import new_app
-from control_plane.api import campaigns, catalog, server
+from control_plane.api import accounts, campaigns, catalog, question_sets, server, sessions, settings
 from control_plane.api.dependencies import signed_in_user
-from control_plane.pages import routes as pages
+from control_plane.hosts import HostGuard
+from control_plane.pages import site
 from control_plane.services import Services
 
 
-def create_app(services: Services) -> FastAPI:
+def create_app(services: Services, host_names: Collection[str] = ()) -> FastAPI:
     app = new_app("Assay")
     app.state.services = services
+    app.add_middleware(HostGuard, settings=services.settings, names=host_names)
     app.include_router(server.public_router, prefix="/api")
-    for router in (campaigns.router, catalog.router, server.router):
-        app.include_router(router, prefix="/api", dependencies=[Depends(signed_in_user)])
-    pages.add_to(app)
+    for module in (campaigns, catalog, question_sets, sessions, accounts, settings, server):
+        app.include_router(module.router, prefix="/api", dependencies=[Depends(signed_in_user)])
+    site.add_to(app)
     return app

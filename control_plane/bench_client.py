@@ -21,6 +21,7 @@ from assay_core.protocol import (
     CatalogQuery,
     Grade,
     Job,
+    QuestionPreview,
     QuestionSummary,
     Receipt,
     Run,
@@ -44,12 +45,16 @@ _ORIGINAL_META_BYTES = 2**20
 
 _CATALOG: TypeAdapter[CatalogPage | list[QuestionSummary]] = TypeAdapter(CatalogPage | list[QuestionSummary])
 _ENTRIES, _GRADES, _OBJECT = TypeAdapter(list[TaskEntry]), TypeAdapter(list[Grade]), TypeAdapter(dict[str, Any])
-_INFO, _REPORT = TypeAdapter(ServerInfo), TypeAdapter(BankReport)
+_INFO, _REPORT, _PREVIEW = TypeAdapter(ServerInfo), TypeAdapter(BankReport), TypeAdapter(QuestionPreview)
 _RUN, _TASK, _RECEIPT, _JOB = TypeAdapter(Run), TypeAdapter(Task), TypeAdapter(Receipt), TypeAdapter(Job)
 
 
 class TokenRefused(UpstreamRefused):
     pass
+
+
+class Unknown(UpstreamRefused):
+    status_code = 404
 
 
 class BenchClient:
@@ -78,10 +83,24 @@ class BenchClient:
     async def check_token(self) -> None:
         await self._send("GET", "/sessions", params={"limit": 1})
 
-    async def catalog(self, query: CatalogQuery) -> CatalogPage:
+    async def catalog(self, query: CatalogQuery, *, with_facets: bool = True) -> CatalogPage:
         params = {key: value for key, value in query.model_dump().items() if value}
-        page = await self._call(_CATALOG, "GET", "/questions", params={**params, "paged": True})
+        page = await self._call(_CATALOG, "GET", "/questions", params={**params, "paged": with_facets})
         return CatalogPage(questions=page, offset=query.offset, limit=query.limit) if isinstance(page, list) else page
+
+    async def preview(self, question_id: str) -> QuestionPreview:
+        if self.extensions:
+            return await self._call(_PREVIEW, "GET", _path("questions", question_id, "preview"))
+        # The original shows a prompt only to a session. Nothing is ever submitted to this one.
+        params = {"session_id": await self.open_session(SessionRequest(model_name="preview", baseline=True))}
+        return await self._call(_PREVIEW, "GET", _path("questions", question_id), params=params)
+
+    async def start_of_data(self, question_id: str, name: str, size: int) -> bytes:
+        async with self._open("GET", _path("questions", question_id, "data", *name.split("/"))) as response:
+            try:
+                return await response.content.readexactly(size)
+            except asyncio.IncompleteReadError as whole:
+                return whole.partial
 
     async def open_session(self, request: SessionRequest) -> str:
         return str((await self._call(_OBJECT, "POST", "/sessions", json=request.model_dump()))["session_id"])
@@ -187,9 +206,13 @@ class BenchClient:
                 f"The benchmark server at {self.url} does not accept our token. "
                 "Get one from its operator, then run `assay config set benchmark.token=TOKEN`."
             )
+        if status == 404:
+            raise Unknown(f"The benchmark server at {self.url} answered 404: {detail}")
         kind = Unavailable if status >= 500 or status in {408, 429} else UpstreamRefused
         raise kind(f"The benchmark server at {self.url} answered {status}: {detail}")
 
 
 def _path(*parts: str) -> str:
+    if {".", ".."} & set(parts):
+        raise InvalidInput("A name cannot be `.` or `..`.")
     return "".join("/" + quote(part, safe="") for part in parts)

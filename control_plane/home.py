@@ -51,5 +51,13 @@ class Home:
         """How commands reach the running control plane."""
         return self.root / "server.json"
 
+    @property
+    def reserve(self) -> Path:
+        """Deleted when the disk is full, to make room for saying so."""
+        return self.root / "reserved-space"
+
+    def session_folder(self, session_id: str) -> Path:
+        return self.root / "sessions" / session_id
+
     def attempt_folder(self, campaign_id: str, position: int) -> Path:
         return self.evaluations / campaign_id / f"{position + 1:04}"

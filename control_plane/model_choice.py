@@ -1,12 +1,16 @@
 """From a model's name to the endpoint and key that it is called with."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Protocol
 
 from assay_core.errors import InvalidInput
 from assay_core.models.endpoint import PROVIDERS, ModelEndpoint, split_model
 from assay_core.tokens import hash_token
 from assay_core.validation import some_of
 from control_plane.settings import Settings
+
+if TYPE_CHECKING:
+    from control_plane.accounts import User
 
 
 def endpoint_in_environment(model: str, environment: Mapping[str, str]) -> ModelEndpoint:
@@ -64,12 +68,6 @@ def stored_key(
     return None
 
 
-def named_key(entry: str | None, model: str, base_url: str | None, settings: Settings) -> str | None:
-    """The key of an entry of `models`, while that still names this model at this endpoint."""
-    named = settings.models.get(entry or "")
-    return named.api_key if named and (named.model, named.base_url) == (model, base_url) else None
-
-
 def require_key(endpoint: ModelEndpoint, *, had_one: bool = False) -> ModelEndpoint:
     """A custom endpoint may need no key."""
     if endpoint.api_key or (endpoint.base_url and not had_one):
@@ -81,3 +79,56 @@ def require_key(endpoint: ModelEndpoint, *, had_one: bool = False) -> ModelEndpo
         f"There is no API key for {endpoint.model}. Set {variable}, or store one with "
         f"`assay config set llm.model={endpoint.model} llm.api_key=KEY`."
     )
+
+
+class ModelWish(Protocol):
+    """The part of a request that names a model."""
+
+    model_name: str | None
+    base_url: str | None
+
+    @property
+    def model_fields_set(self) -> set[str]: ...
+
+
+def choose_model(
+    wish: ModelWish, user: "User", settings: Settings, environment: Mapping[str, str]
+) -> tuple[str, str | None, str | None]:
+    """The model as `provider/name`, the entry of `models` that it was chosen by, and its base URL."""
+    if not (name := wish.model_name or settings.llm.model):
+        raise InvalidInput(
+            "No model is named. Give one, such as `--model openai/gpt-5`, or store a default with "
+            "`assay config set llm.model=...`. The agents `reference` and `noop` need none."
+        )
+    if wish.base_url:
+        user.require_admin("name a model's URL")
+    if named := settings.models.get(name):
+        if wish.base_url and wish.base_url != named.base_url:
+            raise InvalidInput(f"{name} has its endpoint in the settings. Leave the base URL out.")
+        return named.model, name, named.base_url
+    if name != settings.llm.model:
+        user.require_admin(f"use a model that is not in the settings ({some_of(offered_models(settings)) or 'none'})")
+    # A draft may hold any name. Starting it says what is wrong.
+    if (user.admin and "base_url" in wish.model_fields_set) or name.partition("/")[0] not in PROVIDERS:
+        return name, None, wish.base_url
+    return name, None, default_base_url(name, settings, environment)
+
+
+def offered_models(settings: Settings) -> list[str]:
+    """The default first."""
+    return list(dict.fromkeys(filter(None, [settings.llm.model, *settings.models])))
+
+
+def endpoint_of(
+    model: str,
+    entry: str | None,
+    base_url: str | None,
+    settings: Settings,
+    environment: Mapping[str, str],
+    used_before: str | None = None,
+) -> ModelEndpoint:
+    """An entry of `models` lends its key while it still names this model at this endpoint."""
+    named = settings.models.get(entry or "")
+    key = named.api_key if named and (named.model, named.base_url) == (model, base_url) else None
+    key = key or stored_key(model, base_url, settings, environment, used_before)
+    return require_key(ModelEndpoint(model=model, base_url=base_url, api_key=key), had_one=used_before is not None)

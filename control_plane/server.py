@@ -49,6 +49,7 @@ async def run_control_plane(
     listener: socket.socket | None = None,
     bench_listener: socket.socket | None = None,
     banks: Sequence[Path] = (),
+    host_names: Sequence[str] = (),
 ) -> AsyncIterator[ControlPlane]:
     """The caller holds the home's lock. With nothing `expected`, no other command is told of this control plane."""
     # Read at each use, so that `assay config set` reaches a running server.
@@ -80,7 +81,7 @@ async def run_control_plane(
         permanent = listener is not None
         listener = listener or listen("127.0.0.1", 0)
         address = Address(url_of(listener), services.accounts.command_token, os.getpid(), permanent)
-        await stack.enter_async_context(serving(create_app(services), listener))
+        await stack.enter_async_context(serving(create_app(services, host_names), listener))
         stack.callback(services.stopping.set)
         if expected:
             stack.enter_context(address.published(home))

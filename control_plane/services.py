@@ -13,13 +13,21 @@ from control_plane.campaigns.launcher import Launcher
 from control_plane.campaigns.recovery import settle_stranded
 from control_plane.campaigns.scheduler import Scheduler
 from control_plane.campaigns.service import Campaigns
+from control_plane.catalog import Catalog
+from control_plane.checks.service import Checks
 from control_plane.executors.base import Executor
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
+from control_plane.question_sets import QuestionSets
+from control_plane.records.structures import Structures
+from control_plane.sessions import Sessions
 from control_plane.settings import Settings
+from control_plane.setup import Setup
+from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
+from control_plane.store.question_sets import QuestionSetStore
+from control_plane.store.sessions import SessionStore
 from control_plane.store.tables import MIGRATIONS, Table
-from control_plane.store.tokens import TokenStore
 
 
 @dataclass(frozen=True)
@@ -31,8 +39,16 @@ class Services:
     scheduler: Scheduler
     launcher: Launcher
     campaigns: Campaigns
+    catalog: Catalog
+    question_sets: QuestionSets
+    sessions: Sessions
+    structures: Structures
+    setup: Setup
+    checks: Checks
     # Set when the server begins to stop, so that event streams end instead of holding it up.
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    # Held by the event stream whose turn it is to draw its page.
+    drawing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @asynccontextmanager
@@ -47,14 +63,26 @@ async def open_services(
         stack.push_async_callback(link.close)
         scheduler = Scheduler(CampaignStore(database), executor, settings().max_concurrency)
         stack.push_async_callback(scheduler.close)
-        await settle_stranded(scheduler.campaigns)
+        await settle_stranded(home, scheduler.campaigns)
         launcher = Launcher(home, settings, os.environ, link, scheduler)
+        accounts = Accounts(AccountStore(database))
+        await accounts.open()
+        sessions = Sessions(home, settings, os.environ, SessionStore(database), executor, launcher)
+        stack.push_async_callback(sessions.close)
+        structures = Structures()
+        stack.push_async_callback(structures.close)
         yield Services(
             home=home,
             settings=settings,
-            accounts=Accounts(TokenStore(database)),
+            accounts=accounts,
             link=link,
             scheduler=scheduler,
             launcher=launcher,
             campaigns=Campaigns(home, settings, os.environ, launcher, scheduler),
+            catalog=Catalog(link),
+            question_sets=QuestionSets(QuestionSetStore(database)),
+            sessions=sessions,
+            structures=structures,
+            setup=Setup(home, settings),
+            checks=Checks(home, settings, database, link, executor, launcher),
         )

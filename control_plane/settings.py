@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, ValidationError
 
@@ -13,6 +13,7 @@ from assay_core.bounded_yaml import YamlError, load_yaml
 from assay_core.errors import InvalidInput
 from assay_core.models.endpoint import split_model
 from assay_core.validation import describe_error
+from control_plane.attempt.sandbox.policy import Backend, HostPath, Limits
 
 # Where two variables set one key, the later wins.
 ENVIRONMENT = {
@@ -21,6 +22,7 @@ ENVIRONMENT = {
     "MATCREATOR_EVALUATION_MAX_CONCURRENCY": "max_concurrency",
     "ASSAY_MAX_CONCURRENCY": "max_concurrency",
     "ASSAY_WORKERS": "workers",
+    "ASSAY_SANDBOX": "sandbox.backend",
     "LLM_MODEL": "llm.model",
     "LLM_API_KEY": "llm.api_key",
     "LLM_BASE_URL": "llm.base_url",
@@ -65,6 +67,7 @@ def _comma_separated(names: Any) -> Any:
     return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
 
 
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 ModelName = Annotated[str, AfterValidator(_model_name)]
 Url = Annotated[str, AfterValidator(_http_url)]
 Secret = Annotated[str, AfterValidator(_header_value)]
@@ -90,11 +93,30 @@ class NamedModel(ModelSettings):
     model: Annotated[str, AfterValidator(_callable_model)]
 
 
+class Price(Section):
+    """US dollars per million tokens. Cached tokens cost as much as other input unless they have a price."""
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+
+class SandboxSettings(Section):
+    backend: Backend | Literal["auto"] = "auto"
+    limits: Limits = Limits()
+    mounts: Annotated[list[HostPath], BeforeValidator(_comma_separated)] = []
+    path: Annotated[list[HostPath], BeforeValidator(_comma_separated)] = []
+
+
 class Settings(Section):
     benchmark: BenchmarkSettings = BenchmarkSettings()
     llm: ModelSettings = ModelSettings()
     models: Annotated[dict[ModelName, NamedModel], BeforeValidator(_without_empty)] = {}
     judges: Annotated[list[str], BeforeValidator(_comma_separated)] = []
+    prices: Annotated[dict[str, Price], BeforeValidator(_without_empty)] = {}
+    sandbox: SandboxSettings = SandboxSettings()
+    allowed_hosts: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     max_concurrency: int = Field(default=4, ge=1)
     workers: int | None = Field(default=None, ge=1)
 
@@ -127,7 +149,13 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict | None):
         raise InvalidInput(f"{path} must hold `key: value` lines, like config.example.yaml.")
     # A section whose every line is commented out reads as null.
-    return {key: value for key, value in (document or {}).items() if value is not None}
+    return dict(_without_nulls(document or {}))
+
+
+def _without_nulls(section: Any) -> Any:
+    if not isinstance(section, dict):
+        return section
+    return {key: _without_nulls(value) for key, value in section.items() if value is not None}
 
 
 def validate_settings(values: Mapping[str, Any], source: str) -> Settings:
@@ -143,17 +171,24 @@ def validate_settings(values: Mapping[str, Any], source: str) -> Settings:
     raise InvalidInput(f"{source}: there is no setting {key}. {hint}")
 
 
-def setting_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[str]:
+def setting_keys(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[str]:
     for name, field in section.model_fields.items():
-        if isinstance(field.default, Section):
+        if isinstance(field.default, BaseModel):
             yield from setting_keys(type(field.default), f"{prefix}{name}.")
         else:
             yield prefix + name
 
 
+def key_path(key: str) -> list[str]:
+    """A model's name may hold dots, as in `prices.openai/gpt-4.1.input`."""
+    if found := re.fullmatch(rf"(prices)\.(.+?)(?:\.({'|'.join(Price.model_fields)}))?", key):
+        return list(filter(None, found.groups()))
+    return key.split(".")
+
+
 def assign(values: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
     """Sets a dotted key in place. None removes it."""
-    *parents, name = key.split(".")
+    *parents, name = key_path(key)
     section = values
     for parent in parents:
         if not isinstance(section.get(parent), dict):

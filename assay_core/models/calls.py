@@ -2,7 +2,7 @@
 
 import importlib
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,8 +15,6 @@ from assay_core.models.endpoint import ModelEndpoint
 from assay_core.models.faults import FaultKind, ModelFault, diagnose
 from assay_core.submission import Usage
 
-# A provider that asks for a longer wait is taken to be down.
-MAX_WAIT_SECONDS = 120
 _backoff = wait_exponential_jitter(0.5, max=30, jitter=0.5)
 
 
@@ -37,12 +35,15 @@ async def call_model(
     request: LlmRequest,
     retries: int,
     before_wait: Callable[[ModelFault, float, float], None],
+    before_call: Callable[[], Awaitable[None]] | None = None,
 ) -> Reply:
     """Return a reply or raise `ModelFault`. `before_wait` gets a fault, the seconds it took and the seconds to wait."""
     start = time.monotonic()
 
     async def call() -> Reply:
         nonlocal start
+        if before_call:
+            await before_call()
         start = time.monotonic()
         try:
             (response,) = [response async for response in _model(endpoint).generate_content_async(request)]
@@ -66,9 +67,7 @@ def _model(endpoint: ModelEndpoint) -> BaseLlm:
 
 
 def _worth_waiting(fault: BaseException) -> bool:
-    if not isinstance(fault, ModelFault):
-        return False
-    return fault.kind is FaultKind.TRANSIENT and (fault.retry_after or 0) <= MAX_WAIT_SECONDS
+    return isinstance(fault, ModelFault) and fault.kind is FaultKind.TRANSIENT
 
 
 def _wait_seconds(state: RetryCallState) -> float:
@@ -92,10 +91,12 @@ def _usage(response: LlmResponse, endpoint: ModelEndpoint) -> Usage:
     if endpoint.provider != "openai":
         completion += counts.thoughts_token_count or 0
     # Some OpenAI-compatible servers count reasoning in the total alone.
-    completion = max(completion, (counts.total_token_count or 0) - prompt)
+    unlisted = max(0, (counts.total_token_count or 0) - prompt - completion)
+    completion += unlisted
     return Usage(
         prompt_tokens=prompt,
         completion_tokens=completion,
         total_tokens=prompt + completion,
         cache_read_tokens=counts.cached_content_token_count or 0,
+        reasoning_tokens=counts.thoughts_token_count or unlisted,
     )

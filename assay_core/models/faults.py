@@ -40,6 +40,9 @@ _BAD_SET_UP = re.compile(
 )
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 _DETAIL_LENGTH = 1000
+NO_REPLY = "gave no usable reply"
+# A longer wait is a spent quota by another name.
+MAX_WAIT_SECONDS = 900
 
 
 def diagnose(error: Exception, endpoint: ModelEndpoint) -> ModelFault:
@@ -51,12 +54,15 @@ def diagnose(error: Exception, endpoint: ModelEndpoint) -> ModelFault:
     shown = detail[:_DETAIL_LENGTH].rstrip(".")
     status = _status(error)
     if status is None or status < 300:
-        return ModelFault(FaultKind.TRANSIENT, f"{endpoint.model} gave no usable reply: {shown}.")
+        return ModelFault(FaultKind.TRANSIENT, f"{endpoint.model} {NO_REPLY}: {shown}.")
     kind = _kind(status, detail)
     message = f"{endpoint.model} answered with HTTP {status}: {shown}."
+    retry_after = _retry_after(error.response.headers, detail)  # type: ignore[attr-defined]
+    if kind is FaultKind.TRANSIENT and (retry_after or 0) > MAX_WAIT_SECONDS:
+        return ModelFault(FaultKind.REFUSED, f"{message} It asks for a wait of {(retry_after or 0) / 60:.0f} minutes.")
     if kind is FaultKind.REFUSED:
         message += " Check the model's name, its URL, the API key and the account's quota."
-    return ModelFault(kind, message, _retry_after(error.response.headers, detail))  # type: ignore[attr-defined]
+    return ModelFault(kind, message, retry_after)
 
 
 def _status(error: BaseException | None) -> int | None:

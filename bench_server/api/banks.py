@@ -7,9 +7,9 @@ from fastapi import APIRouter, Body, Request
 from pydantic_core import from_json
 
 from assay_core.errors import BadRequest, Conflict
+from assay_core.forms import MAX_FORM_BYTES, form_schema, read_form
 from assay_core.protocol import BankReport, QuestionSummary
 from bench_server.api.dependencies import Bench, Caller
-from bench_server.api.forms import MAX_FORM_BYTES, form_schema, read_form
 from bench_server.custom_banks import BankDetail, BankInfo, BankRequest
 
 router = APIRouter(tags=["banks"])

@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse
 
-from assay_core.protocol import CatalogPage, CatalogQuery, QuestionSummary
-from bench_server.api.dependencies import Bench
+from assay_core.protocol import CatalogPage, CatalogQuery, QuestionPreview, QuestionSummary
+from bench_server.api.dependencies import Bench, Caller
 from bench_server.session_only import OpenedQuestion
 
 router = APIRouter(tags=["questions"])
+extensions = APIRouter(tags=["questions"])
 
 
 class QuestionsQuery(CatalogQuery):
@@ -29,6 +30,14 @@ async def questions(bench: Bench, query: Annotated[QuestionsQuery, Query()]) -> 
 async def open_question(bench: Bench, question_id: str, session_id: str) -> OpenedQuestion:
     """The prompt, for a session-only submission. The first call starts the question's clock."""
     return await bench.session_only.open_question(session_id, question_id)
+
+
+@extensions.get("/questions/{question_id}/preview")
+async def preview(bench: Bench, _caller: Caller, question_id: str) -> QuestionPreview:
+    """The prompt and the names of the inputs, for choosing questions. No clock starts."""
+    entry = bench.catalog.get(question_id)
+    prompt = entry.frozen.question.human_prompt_seed
+    return QuestionPreview(**dict(entry.summary), prompt=prompt, data_files=entry.frozen.data_files)
 
 
 @router.get("/questions/{question_id}/data/{name:path}", response_class=FileResponse)

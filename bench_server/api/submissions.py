@@ -8,11 +8,11 @@ from fastapi import APIRouter, Header, Query, Request
 from pydantic import ValidationError
 
 from assay_core.errors import BadRequest, NotFound
+from assay_core.forms import MAX_FORM_BYTES, form_schema, read_form
 from assay_core.protocol import Job, Receipt
 from assay_core.submission import SubmissionMeta
 from assay_core.validation import describe_errors
 from bench_server.api.dependencies import Bench, Caller
-from bench_server.api.forms import MAX_FORM_BYTES, form_schema, read_form
 from bench_server.submissions import Attempt, Upload
 
 router = APIRouter(tags=["submissions"])

@@ -1,24 +1,23 @@
 """Registering, signing in and out, and a visitor's tokens and sessions."""
 
-import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
+from assay_core.browsers import address, local_path
 from assay_core.errors import AssayError
+from assay_core.paging import Paged, Paging
 from bench_server.accounts import Credentials, Visitor
 from bench_server.api.dependencies import Bench
-from bench_server.pages.screen import Paged, Paging, Screen
-from bench_server.pages.visitors import SignedIn, address, set_cookie, sign_out
+from bench_server.pages.screen import Screen
+from bench_server.pages.visitors import SignedIn, set_cookie, sign_out
 from bench_server.tokens import TokenRequest
 
 router = APIRouter()
 
 CredentialsForm = Annotated[Credentials, Form()]
-# A browser reads a backslash as a slash and drops tabs and line breaks, so either could begin another host.
-_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get("/login")
@@ -49,7 +48,7 @@ async def _admit(
     except AssayError as error:
         return screen.show(form, error, username=credentials.username)
     target = screen.request.query_params.get("next", "")
-    response = RedirectResponse(target if _LOCAL_PATH.fullmatch(target) else "/tokens", 303)
+    response = RedirectResponse(local_path(target, "/tokens"), 303)
     set_cookie(screen.request, response, secret)
     return response
 

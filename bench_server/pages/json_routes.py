@@ -5,15 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
 
+from assay_core.browsers import address
+from assay_core.forms import MAX_FORM_BYTES
 from assay_core.protocol import CatalogQuery, QuestionSummary
 from bench_server.accounts import Credentials
 from bench_server.api.dependencies import Bench
-from bench_server.api.forms import MAX_FORM_BYTES
 from bench_server.history import OwnSession, Submitted
 from bench_server.leaderboard import QuestionScore, Standing
 from bench_server.overview import Overview, overview
 from bench_server.pages.questions import publish_form
-from bench_server.pages.visitors import Anyone, SignedIn, address, require_visitor, set_cookie, sign_out
+from bench_server.pages.visitors import Anyone, SignedIn, require_visitor, set_cookie, sign_out
 from bench_server.preview import Preview, preview
 from bench_server.tokens import NamedToken, TokenInfo, TokenRequest
 

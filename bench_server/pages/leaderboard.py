@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter, Response
 
+from assay_core.paging import Paged
 from bench_server.api.dependencies import Bench
-from bench_server.pages.screen import Paged, Screen
+from bench_server.pages.screen import Screen
 
 router = APIRouter(prefix="/leaderboard")
 

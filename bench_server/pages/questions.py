@@ -8,12 +8,13 @@ from fastapi.responses import RedirectResponse
 from pydantic_core import to_json
 
 from assay_core.errors import AssayError
+from assay_core.forms import MAX_FORM_BYTES, read_form
+from assay_core.paging import Paged
 from assay_core.protocol import CatalogQuery, QuestionSummary
 from bench_server.accounts import Visitor
 from bench_server.api.dependencies import Bench
-from bench_server.api.forms import MAX_FORM_BYTES, read_form
 from bench_server.overview import overview
-from bench_server.pages.screen import Paged, Screen
+from bench_server.pages.screen import Screen
 from bench_server.pages.visitors import SignedIn
 from bench_server.preview import preview
 from bench_server.uploads import upload_bank, upload_question

@@ -3,17 +3,27 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
-from control_plane.api.dependencies import Assay, SignedIn
-from control_plane.campaigns.models import CampaignRequest, Credentials
-from control_plane.campaigns.views import AttemptView, CampaignDetail, CampaignView, EventPage
+from control_plane.api.dependencies import Assay, SignedIn, Wait
+from control_plane.api.records import add_record_routes
+from control_plane.campaigns.models import CampaignChange, CampaignRequest, Continuation, Credentials
+from control_plane.campaigns.overview import AttemptFilter, Overview
+from control_plane.campaigns.views import AttemptPage, AttemptView, CampaignDetail, CampaignView
+from control_plane.records.record import Record
 
 router = APIRouter(prefix="/evaluations/campaigns", tags=["campaigns"])
 
 
+class AttemptQuery(AttemptFilter):
+    offset: int = Field(default=0, ge=0, le=2**31)
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
 @router.get("")
-async def campaigns(assay: Assay, user: SignedIn) -> dict[str, list[CampaignView]]:
-    return {"campaigns": await assay.campaigns.of_user(user)}
+async def campaigns(assay: Assay, user: SignedIn, shared: bool = False) -> dict[str, list[CampaignView]]:
+    """The caller's own or, with `shared=true`, those that others share."""
+    return {"campaigns": await assay.campaigns.of_user(user, shared=shared)}
 
 
 @router.post("", status_code=201)
@@ -27,10 +37,24 @@ async def campaign(assay: Assay, user: SignedIn, campaign_id: str) -> CampaignDe
     return await assay.campaigns.detail(user, campaign_id)
 
 
+@router.patch("/{campaign_id}")
+async def change(assay: Assay, user: SignedIn, campaign_id: str, change: CampaignChange) -> CampaignView:
+    return await assay.campaigns.change(user, campaign_id, change)
+
+
+@router.delete("/{campaign_id}", status_code=204)
+async def delete(assay: Assay, user: SignedIn, campaign_id: str) -> None:
+    """With its attempts, transcripts and files, for good."""
+    await assay.campaigns.delete(user, campaign_id)
+
+
+@router.get("/{campaign_id}/overview")
+async def overview(assay: Assay, user: SignedIn, campaign_id: str) -> Overview:
+    return await assay.campaigns.overview(user, campaign_id)
+
+
 @router.get("/{campaign_id}/progress")
-async def progress(
-    assay: Assay, user: SignedIn, campaign_id: str, wait: Annotated[float, Query(ge=0, le=60)] = 0
-) -> CampaignView:
+async def progress(assay: Assay, user: SignedIn, campaign_id: str, wait: Wait = 0) -> CampaignView:
     """The campaign without its attempts. With `wait`, answers when it stops running or after that many seconds."""
     return await assay.campaigns.get(user, campaign_id, wait)
 
@@ -41,10 +65,14 @@ async def start(assay: Assay, user: SignedIn, campaign_id: str, credentials: Cre
 
 
 @router.post("/{campaign_id}/resume")
-async def resume(
-    assay: Assay, user: SignedIn, campaign_id: str, credentials: Credentials | None = None
-) -> CampaignView:
-    return await assay.campaigns.resume(user, campaign_id, credentials)
+async def resume(assay: Assay, user: SignedIn, campaign_id: str, request: Continuation | None = None) -> CampaignView:
+    return await assay.campaigns.resume(user, campaign_id, request)
+
+
+@router.post("/{campaign_id}/retry")
+async def retry(assay: Assay, user: SignedIn, campaign_id: str, request: Continuation | None = None) -> CampaignView:
+    """Redoes the attempts that have no score, or only their grading where only that failed."""
+    return await assay.campaigns.retry(user, campaign_id, request)
 
 
 @router.post("/{campaign_id}/cancel")
@@ -52,19 +80,20 @@ async def cancel(assay: Assay, user: SignedIn, campaign_id: str) -> CampaignDeta
     return await assay.campaigns.cancel(user, campaign_id)
 
 
+@router.get("/{campaign_id}/attempts")
+async def attempts(
+    assay: Assay, user: SignedIn, campaign_id: str, query: Annotated[AttemptQuery, Query()]
+) -> AttemptPage:
+    return await assay.campaigns.attempts(user, campaign_id, query, query.offset, query.limit)
+
+
 @router.get("/{campaign_id}/attempts/{attempt_id}")
 async def attempt(assay: Assay, user: SignedIn, campaign_id: str, attempt_id: str) -> AttemptView:
     return await assay.campaigns.attempt(user, campaign_id, attempt_id)
 
 
-@router.get("/{campaign_id}/attempts/{attempt_id}/events", response_model_exclude_none=True)
-async def events(
-    assay: Assay,
-    user: SignedIn,
-    campaign_id: str,
-    attempt_id: str,
-    after: Annotated[int, Query(ge=0, le=2**31)] = 0,
-    limit: Annotated[int, Query(ge=1, le=2000)] = 200,
-) -> EventPage:
-    """The first `limit` events after sequence number `after`."""
-    return await assay.campaigns.events(user, campaign_id, attempt_id, after, limit)
+async def attempt_record(assay: Assay, user: SignedIn, campaign_id: str, attempt_id: str) -> Record:
+    return await assay.campaigns.record(user, campaign_id, attempt_id)
+
+
+add_record_routes(router, "/{campaign_id}/attempts/{attempt_id}", attempt_record)

@@ -1,12 +1,11 @@
-"""The server itself, and API tokens."""
+"""The server itself."""
 
 from typing import Any
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from control_plane.api.dependencies import Assay, SignedIn
-from control_plane.campaigns.models import Label
+from control_plane.api.dependencies import Assay
 
 public_router = APIRouter(tags=["server"])
 router = APIRouter(tags=["server"])
@@ -16,10 +15,6 @@ class ServerView(BaseModel):
     max_concurrency: int
     # Null for the local benchmark server.
     benchmark_url: str | None
-
-
-class TokenRequest(BaseModel):
-    name: Label = "API token"
 
 
 @public_router.get("/health")
@@ -35,9 +30,3 @@ async def server(assay: Assay) -> ServerView:
 @router.get("/openapi.json", include_in_schema=False)
 async def openapi(request: Request) -> Any:
     return request.app.openapi()
-
-
-@router.post("/tokens", status_code=201)
-async def create_token(assay: Assay, user: SignedIn, request: TokenRequest) -> dict[str, str]:
-    """The token is shown once. Only its hash is kept."""
-    return {"token": await assay.accounts.create_token(user, request.name)}

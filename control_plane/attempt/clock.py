@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 
 def milliseconds_since(start: float) -> int:
@@ -11,8 +11,8 @@ def milliseconds_since(start: float) -> int:
 
 
 class Clock:
-    def __init__(self, limit_seconds: float) -> None:
-        self.active_ms = 0
+    def __init__(self, limit_seconds: float, used_ms: int = 0) -> None:
+        self.active_ms = used_ms
         self._limit_seconds = limit_seconds
         self._timeout = asyncio.timeout(None)
         self._start = 0.0
@@ -24,13 +24,23 @@ class Clock:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Raises `TimeoutError` when the time is up."""
-        self._start = time.monotonic()
+        self._start = time.monotonic() - self.active_ms / 1000
         try:
             async with self._timeout:
                 self._set_deadline()
                 yield
         finally:
             self.active_ms = milliseconds_since(self._start)
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        began = time.monotonic()
+        if not self.expired:
+            self._timeout.reschedule(None)
+        try:
+            yield
+        finally:
+            self.give_back(time.monotonic() - began)
 
     def give_back(self, seconds: float) -> None:
         """Leave out time that was, or is about to be, lost through no fault of the agent."""

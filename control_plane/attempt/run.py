@@ -9,15 +9,17 @@ from control_plane.attempt.agents import load_agent
 from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.clock import Clock
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.attempt.sandbox import open_sandbox
-from control_plane.attempt.sandbox.base import WORKSPACE, SandboxFault
-from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome
+from control_plane.attempt.sandbox import open_sandbox, workspace_path
+from control_plane.attempt.sandbox.base import SandboxFault
+from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome, PermitRequest
 from control_plane.attempt.transcript import Transcript
 
+Emit = Callable[[Event | PermitRequest], None]
 
-async def run_attempt(spec: AttemptSpec) -> AsyncGenerator[Event | Outcome, None]:
+
+async def run_attempt(spec: AttemptSpec) -> AsyncGenerator[Event | PermitRequest | Outcome, None]:
     """Yield the events as they happen, then one outcome. Closing the generator ends the attempt's processes."""
-    events: asyncio.Queue[Event | None] = asyncio.Queue()
+    events: asyncio.Queue[Event | PermitRequest | None] = asyncio.Queue()
     work = asyncio.create_task(_conduct(spec, events.put_nowait))
     work.add_done_callback(lambda _: events.put_nowait(None))
     try:
@@ -30,23 +32,24 @@ async def run_attempt(spec: AttemptSpec) -> AsyncGenerator[Event | Outcome, None
 
 
 def compose_prompt(spec: AttemptSpec) -> str:
+    workspace = workspace_path(AttemptFolder(spec.folder), spec.sandbox)
     sections = [spec.prompt.strip()]
     if spec.inputs:
         sections.append("\n".join(["Input files, relative to the workspace:", *(f"- {path}" for path in spec.inputs)]))
     sections.append(
-        f"Leave every file that the task asks for in the workspace ({WORKSPACE}, your working directory), "
+        f"Leave every file that the task asks for in the workspace ({workspace}, your working directory), "
         "and give your final answer in your last message."
     )
     return "\n\n".join(sections)
 
 
-async def _conduct(spec: AttemptSpec, emit: Callable[[Event], None]) -> Outcome:
-    transcript = Transcript(emit, secret=spec.model.api_key if spec.model else None)
-    clock = Clock(spec.timeout_seconds)
+async def _conduct(spec: AttemptSpec, emit: Emit) -> Outcome:
+    transcript = Transcript(emit, secret=spec.model.api_key if spec.model else None, history=spec.history)
+    clock = Clock(spec.timeout_seconds, 0 if spec.chat else sum(event.duration_ms or 0 for event in spec.history))
     folder = AttemptFolder(spec.folder)
     ending, error = Ending.FINISHED, None
     try:
-        await _run_agent(spec, folder, transcript, clock)
+        await _run_agent(spec, folder, transcript, clock, emit)
     except Exception as exception:  # noqa: BLE001 - whatever went wrong, the attempt has an outcome
         ending, reason = _explain(exception, spec, clock)
         error = transcript.clean(reason)
@@ -71,14 +74,15 @@ async def _conduct(spec: AttemptSpec, emit: Callable[[Event], None]) -> Outcome:
     )
 
 
-async def _run_agent(spec: AttemptSpec, folder: AttemptFolder, transcript: Transcript, clock: Clock) -> None:
+async def _run_agent(
+    spec: AttemptSpec, folder: AttemptFolder, transcript: Transcript, clock: Clock, emit: Emit
+) -> None:
     prompt = transcript.clean(compose_prompt(spec))
-    transcript.user(prompt)
     sandbox = open_sandbox(folder, spec.sandbox)
     agent = await load_agent(spec.agent, spec.model.provider if spec.model else None)
     try:
         async with clock.running():
-            await agent(Attempt(spec, prompt, sandbox, transcript, clock))
+            await agent(Attempt(spec, prompt, sandbox, transcript, clock, emit))
     finally:
         await sandbox.close()
 

@@ -1,5 +1,6 @@
 """What goes into an attempt and what comes out. All of it is JSON, so that an executor can carry it anywhere."""
 
+import asyncio
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +10,27 @@ from pydantic import BaseModel, Field
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.submission import ToolCall, Usage
 from control_plane.attempt.sandbox.policy import SandboxPolicy
+
+
+class Event(BaseModel):
+    """One line of a transcript. Fields that do not apply to its kind stay None and are not written."""
+
+    kind: Literal["user", "model_call", "thinking", "message", "tool_call", "tool_result", "notice", "restart"]
+    time: float
+    turn: int = 0
+    text: str | None = None
+    call_id: str | None = None
+    tool_name: str | None = None
+    args: dict[str, Any] | None = None
+    succeeded: bool | None = None
+    duration_ms: int | None = None
+    usage: Usage | None = None
+    # Of a model call, where its price is known.
+    cost_usd: float | None = None
+    # Of a model call: the whole reply as ADK holds it, signatures included, which is what a resume goes on from.
+    reply: str | None = None
+    # Of a notice that a model call failed: the wait that its endpoint asked for, or 0.
+    retry_after: float | None = None
 
 
 class AttemptSpec(BaseModel):
@@ -30,21 +52,10 @@ class AttemptSpec(BaseModel):
     # How often one model call is repeated in place after an outage or a rate limit.
     model_retries: int = 6
     sandbox: SandboxPolicy = SandboxPolicy()
-
-
-class Event(BaseModel):
-    """One line of a transcript. Fields that do not apply to its kind stay None and are not written."""
-
-    kind: Literal["user", "model_call", "thinking", "message", "tool_call", "tool_result", "notice"]
-    time: float
-    turn: int = 0
-    text: str | None = None
-    call_id: str | None = None
-    tool_name: str | None = None
-    args: dict[str, Any] | None = None
-    succeeded: bool | None = None
-    duration_ms: int | None = None
-    usage: Usage | None = None
+    # What was said and done before, in this workspace. A task goes on from there.
+    history: list[Event] = []
+    # A session, whose history ends with a person's message. The limits then hold for this run alone.
+    chat: bool = False
 
 
 class Ending(StrEnum):
@@ -54,10 +65,18 @@ class Ending(StrEnum):
     REPLY_CUT = "reply_cut"
     TIMED_OUT = "timed_out"
     AGENT_CRASHED = "agent_crashed"
-    # An outage, a rate limit, or a sandbox or worker fault: another try may work.
+    # The model stayed down or rate-limited. The attempt can go on from where it is.
+    OUTAGE = "outage"
+    # The sandbox failed, or the model rejected a request: a fresh try may work.
     FAULT = "fault"
+    # The process that ran the attempt is gone, which says nothing about the attempt.
+    WORKER_LOST = "worker_lost"
     # A bad key, an unknown model or a spent quota: no try works until a person acts.
     MODEL_REFUSED = "model_refused"
+
+
+class PermitRequest(asyncio.Event):
+    """Comes before each model call, which waits until this is set. It follows the events of the call before."""
 
 
 class Outcome(BaseModel):

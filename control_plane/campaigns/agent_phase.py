@@ -1,25 +1,28 @@
 """The first half of an attempt, which holds a slot: fetch the task, run the agent, put its outcome on disk."""
 
 import asyncio
-import shutil
+from collections import Counter
 from contextlib import closing
 from typing import Any
 
 from assay_core.errors import UpstreamRefused
-from assay_core.paths import write_atomically
+from assay_core.paths import remove_tree, write_atomically
 from assay_core.protocol import Task
 from assay_core.workspace import input_paths
-from control_plane.attempt.folder import AttemptFolder
-from control_plane.attempt.spec import AttemptSpec, Ending, Outcome
-from control_plane.campaigns.context import Context, Pause
-from control_plane.campaigns.event_log import EventLog
+from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome
+from control_plane.campaigns.context import Context
+from control_plane.campaigns.meter import Pause
 from control_plane.campaigns.models import TaskPayload, Work
 from control_plane.campaigns.states import AttemptStatus, Cause
 from control_plane.executors.base import Executor
+from control_plane.records.event_log import EventLog
 from control_plane.store.attempts import Pending
 from control_plane.store.tables import session_id
 
-MAX_TRIES = 3
+# How often an attempt may end so before it has failed. Outages count only while the model gives no reply between.
+MAX_TRIES = {Ending.FAULT: 3, Ending.OUTAGE: 3, Ending.WORKER_LOST: 8}
+# So many attempts in a row show that the model is gone, and that the rest would only fail too.
+MAX_OUTAGES_IN_A_ROW = 10
 LIMITS = {Ending.TURN_LIMIT, Ending.CONTEXT_FULL, Ending.REPLY_CUT}
 
 
@@ -30,21 +33,27 @@ class AgentPhase:
         self._attempt = attempt
         self._folder = context.folder(attempt)
         self._log: EventLog | None = None
+        self._setbacks: Counter[Ending] = Counter()
 
     @property
     def spend(self) -> dict[str, Any]:
-        """The attempt's usage columns, from every model call that was recorded."""
-        return spend_of(self._log) if self._log else {}
+        return self._log.spend if self._log else {}
 
     async def run(self) -> Outcome | None:
         """None if every try met a fault of ours, in which case the attempt has failed."""
+        meter = self._context.meter
+        meter.check_disk()
         await self._context.move(self._attempt, AttemptStatus.RUNTIME_STARTING, cause=None, error=None)
         self._folder.root.mkdir(parents=True, exist_ok=True)
         with closing(EventLog(self._folder.events)) as self._log:
             outcome = await self._try_until_no_fault(self._log)
-        if outcome.ending == Ending.MODEL_REFUSED:
+        meter.outages_in_a_row += outcome.ending == Ending.OUTAGE
+        if outcome.ending == Ending.MODEL_REFUSED or (
+            outcome.ending == Ending.OUTAGE and meter.outages_in_a_row >= MAX_OUTAGES_IN_A_ROW
+        ):
             raise Pause(outcome.error)
-        if outcome.ending == Ending.FAULT:
+        meter.check_disk()
+        if outcome.ending in MAX_TRIES:
             failure = {"cause": Cause.INFRASTRUCTURE, "error": outcome.error}
             await self._context.move(self._attempt, AttemptStatus.FAILED, **failure, **self.spend)
             return None
@@ -54,28 +63,45 @@ class AgentPhase:
         return outcome
 
     async def _try_until_no_fault(self, log: EventLog) -> Outcome:
-        if log.count:
-            log.notice("The attempt was interrupted, and starts again.")
-        for number in range(1, MAX_TRIES + 1):
-            spec = await self._prepare()
-            payload = TaskPayload(prompt=spec.prompt, data_files=[path.partition("/")[2] for path in spec.inputs])
-            await self._context.move(self._attempt, AttemptStatus.RUNNING, task_payload=payload, **self.spend)
-            outcome = await self._executor.run(spec, log.append)
-            if outcome.ending != Ending.FAULT or number == MAX_TRIES:
-                break
-            log.notice(f"Try {number} met a fault that is not the agent's, so it starts again: {outcome.error}")
-        return outcome
+        meter = self._context.meter
 
-    async def _prepare(self) -> AttemptSpec:
+        def on_event(event: Event) -> None:
+            meter.observe(event)
+            log.append(event)
+            if event.usage:
+                self._setbacks[Ending.OUTAGE] = 0
+
+        while True:
+            spec = await self._prepare(self._history(log))
+            payload = TaskPayload(prompt=spec.prompt, data_files=[path.partition("/")[2] for path in spec.inputs])
+            running = {"task_payload": payload, "resumed": bool(spec.history), **log.spend}
+            await self._context.move(self._attempt, AttemptStatus.RUNNING, **running)
+            outcome = await self._executor.run(spec, on_event, meter.permit)
+            if outcome.ending == Ending.WORKER_LOST:
+                log.note(outcome.error or "")
+            elif outcome.ending == Ending.FAULT:
+                # What the agent saw of a broken sandbox, or what the model rejected, must not carry over.
+                log.note("That try met a fault that is not the agent's. Nothing of it is graded.", "restart")
+            self._setbacks[outcome.ending] += 1
+            if self._setbacks[outcome.ending] >= MAX_TRIES.get(outcome.ending, 1):
+                return outcome
+
+    def _history(self, log: EventLog) -> list[Event]:
+        """What to go on from. Only the built-in agent records whole replies."""
+        history = log.history()
+        if any(event.reply for event in history):
+            log.note("The attempt was interrupted, and goes on from its last step.")
+            return history
+        if history:
+            log.note("The attempt was interrupted, and starts again.", "restart")
+        return []
+
+    async def _prepare(self, history: list[Event]) -> AttemptSpec:
         context, attempt, configuration = self._context, self._attempt, self._context.campaign.configuration
         task = await context.ask_bench(context.bench.task, context.run_id(attempt), attempt.question_id)
-        if self._folder.workspace.exists():
-            await asyncio.to_thread(_clear, self._folder)
         inputs = _inputs_of(task)
-        for name, path in inputs.items():
-            target = self._folder.workspace / path
-            target.parent.mkdir(parents=True, exist_ok=True)
-            await context.ask_bench(context.bench.download, task, name, target)
+        if not history:
+            await self._lay_out(task, inputs)
         solution = None
         if configuration.agent == "reference":
             solution = await context.ask_bench(context.bench.solution, task.run_id, task.question_id)
@@ -88,8 +114,18 @@ class AgentPhase:
             model=context.model,
             solution=solution,
             sandbox=context.sandbox,
+            history=history,
             **configuration.model_dump(include={"agent", "instruction", "max_turns", "timeout_seconds"}),
         )
+
+    async def _lay_out(self, task: Task, inputs: dict[str, str]) -> None:
+        folder = self._folder
+        if folder.workspace.exists():
+            await asyncio.to_thread(remove_tree, folder.workspace, folder.home, folder.tmp)
+        for name, path in inputs.items():
+            target = folder.workspace / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            await self._context.ask_bench(self._context.bench.download, task, name, target)
 
 
 def _inputs_of(task: Task) -> dict[str, str]:
@@ -99,17 +135,15 @@ def _inputs_of(task: Task) -> dict[str, str]:
         raise UpstreamRefused(f"The question's data file {error}.") from None
 
 
-def _clear(folder: AttemptFolder) -> None:
-    for path in (folder.workspace, folder.home, folder.tmp):
-        if path.exists():
-            shutil.rmtree(path)
-
-
-def spend_of(log: EventLog) -> dict[str, Any]:
-    return {**log.usage.model_dump(), "cost_usd": None if log.usage.total_tokens else 0}
-
-
 def recorded(outcome: Outcome, log: EventLog) -> dict[str, Any]:
     """The attempt's columns that an outcome fills."""
     work = Work(**outcome.model_dump(include=set(Work.model_fields)), num_events=log.count)
-    return {"work": work, "truncated": outcome.ending in LIMITS, "cause": None, "error": None, **spend_of(log)}
+    limited = outcome.ending in LIMITS
+    return {
+        "work": work,
+        "active_ms": outcome.active_ms,
+        "truncated": limited,
+        "cause": None,
+        "error": None,
+        **log.spend,
+    }

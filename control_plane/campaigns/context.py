@@ -11,16 +11,13 @@ from assay_core.models.endpoint import ModelEndpoint
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
+from control_plane.campaigns.meter import Meter, Pause
 from control_plane.campaigns.states import AttemptStatus
 from control_plane.home import Home
 from control_plane.store.attempts import AttemptStore, Pending
 from control_plane.store.tables import CampaignRow
 
 T = TypeVar("T")
-
-
-class Pause(Exception):
-    """No attempt can get further until a person acts. The message says what to do."""
 
 
 class Superseded(Exception):
@@ -31,6 +28,7 @@ class Superseded(Exception):
 class Context:
     campaign: CampaignRow
     model: ModelEndpoint | None
+    meter: Meter
     sandbox: SandboxPolicy
     bench: BenchClient
     bench_patience: float

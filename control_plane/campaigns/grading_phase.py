@@ -11,8 +11,8 @@ from control_plane.attempt.spec import Ending, Outcome
 from control_plane.bench_client import TokenRefused
 from control_plane.campaigns.agent_phase import LIMITS, recorded
 from control_plane.campaigns.context import Context
-from control_plane.campaigns.event_log import EventLog
 from control_plane.campaigns.states import AttemptStatus, Cause
+from control_plane.records.event_log import EventLog
 from control_plane.store.attempts import Pending
 
 MAX_GRADINGS = 3
@@ -38,6 +38,7 @@ class GradingPhase:
         try:
             job = await self._graded(outcome)
             status, values = conclude(outcome, job.result, job.error)
+            values |= self._context.meter.judges_share(job.result)
         except TokenRefused:
             raise
         except (UpstreamRefused, InvalidInput) as refusal:

@@ -1,21 +1,29 @@
-"""Takes a campaign from draft or paused to running. Every check comes before any model call."""
+"""Takes a campaign from draft, paused or ended to running. Every check comes before any agent is paid for."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from assay_core.errors import AssayError, Conflict, InvalidInput
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.protocol import Run, RunRequest, SessionRequest, TaskEntry
 from assay_core.validation import some_of
-from control_plane.attempt.sandbox import check_sandbox
+from control_plane.attempt.sandbox import choose_backend
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
 from control_plane.bench_link import BenchLink
+from control_plane.campaigns.backoff import Backoff
 from control_plane.campaigns.context import Context
+from control_plane.campaigns.meter import Meter
 from control_plane.campaigns.models import MAX_ATTEMPTS, Configuration, Credentials
 from control_plane.campaigns.scheduler import Scheduler
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
+from control_plane.disk import disk_problem, keep_reserve
 from control_plane.home import Home
-from control_plane.model_choice import fingerprint, jury, named_key, require_key, stored_key
+from control_plane.model_check import require_callable
+from control_plane.model_choice import endpoint_of, fingerprint, jury
+from control_plane.prices import Prices
+from control_plane.sandboxing import choose_sandbox
 from control_plane.settings import Settings
 from control_plane.store.attempts import AttemptStore
 from control_plane.store.campaigns import CampaignStore
@@ -37,27 +45,42 @@ class Launcher:
         self._link = link
         self._scheduler = scheduler
         self._campaigns: CampaignStore = scheduler.campaigns
+        self._backoffs: dict[tuple[str, str | None], Backoff] = defaultdict(Backoff)
 
     async def start(self, campaign: CampaignRow, credentials: Credentials) -> None:
-        campaign_id, url = campaign.campaign_id, self._link.configured_url
+        campaign_id, configuration, url = campaign.campaign_id, campaign.configuration, self._link.configured_url
         if not await self._campaigns.move(campaign_id, CampaignStatus.STARTING, error=None, benchmark_url=url):
             raise InvalidInput(f"Campaign {campaign_id} has been started before. Only a draft can be started.")
+        campaign.benchmark_url = url
         # A fault in the set-up leaves a draft that can be started once it is mended. One in the selection cannot be.
         on_error = CampaignStatus.DRAFT
         try:
-            model = await self._check_agent(campaign, credentials)
-            if url and campaign.configuration.banks:
+            model = await self._model_of(campaign, credentials)
+            sandbox = await choose_sandbox(
+                self._settings().sandbox, network=configuration.network, unconfined=configuration.unconfined
+            )
+            if url and configuration.banks:
                 raise InvalidInput(
                     f"A bank folder needs the local benchmark server, but {url} is configured. "
                     "Host the bank there, or unset benchmark.server_url (MAT_BENCH_SERVER_URL)."
                 )
             bench = await self._link.connect(url)
             on_error = CampaignStatus.FAILED
-            run, tasks = await _freeze(campaign, bench)
+            runs, tasks = await _freeze(campaign, bench)
             on_error = CampaignStatus.DRAFT
             judged = [task.question_id for task in tasks if task.needs_judge]
-            judges = await self._require_jury(campaign, bench, url, some_of(judged)) if judged else []
-            activated = await self._activate(campaign, bench, run, tasks, judges)
+            judges = await self._require_jury(campaign, bench, some_of(judged)) if judged else None
+            await self._check_spending(configuration, model, judges, call_model=True)
+            activated = await self._campaigns.activate(
+                campaign_id,
+                tasks,
+                configuration=configuration.model_copy(update={"question_ids": runs[0].question_ids}),
+                sandbox=sandbox,
+                judges=judges,
+                benchmark_session_id=runs[0].session_id,
+                benchmark_run_ids=[run.run_id for run in runs],
+                warnings=runs[0].warnings + self._cap_warning(configuration),
+            )
         except BaseException as error:
             status = on_error if isinstance(error, InvalidInput) else CampaignStatus.DRAFT
             await self._campaigns.move(campaign_id, status, error=str(error) if isinstance(error, AssayError) else None)
@@ -65,43 +88,46 @@ class Launcher:
         if activated:
             await self._run(campaign, model, bench)
 
-    async def resume(self, campaign: CampaignRow, credentials: Credentials) -> None:
-        model = await self._check_agent(campaign, credentials)
+    async def resume(
+        self, campaign: CampaignRow, credentials: Credentials, *, retry: bool = False, check_model: bool = True
+    ) -> None:
+        """With `retry`, the attempts that ended without a score are opened again too."""
+        campaign_id, judges = campaign.campaign_id, campaign.judges
+        needs_agent = await AttemptStore(self._campaigns.database).any_without_work(campaign_id, unscored=retry)
+        model = await self._model_of(campaign, credentials) if needs_agent else None
+        if needs_agent and campaign.sandbox:
+            await choose_backend(campaign.sandbox.backend)
         bench = await self._link.connect(campaign.benchmark_url)
-        if campaign.judges:
-            judges = await self._require_jury(campaign, bench, campaign.benchmark_url, "its questions")
-            if sorted(judges) != sorted(campaign.judges):
+        if judges is not None:
+            judges = await self._require_jury(campaign, bench, "its questions")
+            if campaign.judges and sorted(judges) != sorted(campaign.judges):
                 raise Conflict(
                     f"It was judged by {some_of(campaign.judges)} so far, and the judges now are {some_of(judges)}. "
-                    "One campaign's scores need one jury: restore the earlier one, or run the campaign again."
+                    "One campaign's scores need one jury: restore the earlier one, or use `assay regrade`."
                 )
-        if not await self._campaigns.move(campaign.campaign_id, CampaignStatus.ACTIVE, error=None, interrupted=False):
-            raise Conflict(f"Campaign {campaign.campaign_id} is no longer paused.")
+        await self._check_spending(campaign.configuration, model, judges, call_model=check_model)
+        if not await self._campaigns.reopen(
+            campaign_id, retry=retry, judges=judges, configuration=campaign.configuration
+        ):
+            raise Conflict(f"Campaign {campaign_id} was resumed or cancelled meanwhile.")
         await self._run(campaign, model, bench)
 
-    async def _check_agent(self, campaign: CampaignRow, credentials: Credentials) -> ModelEndpoint | None:
-        configuration, model = campaign.configuration, None
-        if not configuration.baseline:
-            name, url, known_as = campaign.model_name, configuration.base_url, campaign.key_fingerprint
-            settings = self._settings()
-            key = credentials.api_key or named_key(configuration.named_model, name, url, settings)
-            key = key or stored_key(name, url, settings, self._environment, known_as)
-            model = require_key(ModelEndpoint(model=name, base_url=url, api_key=key), had_one=known_as is not None)
-            if credentials.api_key:
-                await self._campaigns.note(campaign.campaign_id, key_fingerprint=fingerprint(credentials.api_key))
-        if configuration.agent != "noop":
-            await check_sandbox()
+    async def _model_of(self, campaign: CampaignRow, credentials: Credentials) -> ModelEndpoint | None:
+        configuration, settings = campaign.configuration, self._settings()
+        if configuration.baseline:
+            return None
+        name, entry, url = campaign.model_name, configuration.named_model, configuration.base_url
+        if credentials.api_key:
+            model = ModelEndpoint(model=name, base_url=url, api_key=credentials.api_key)
+            await self._campaigns.note(campaign.campaign_id, key_fingerprint=fingerprint(credentials.api_key))
+        else:
+            model = endpoint_of(name, entry, url, settings, self._environment, campaign.key_fingerprint)
+        self._scheduler.warm(configuration, model)
         return model
 
-    async def _require_jury(
-        self, campaign: CampaignRow, bench: BenchClient, url: str | None, questions: str
-    ) -> list[str]:
-        if url is None:
-            wanted = jury(self._settings(), self._environment)
-            others = [one.campaign_id for one in await self._campaigns.in_states(LIVE_CAMPAIGNS) if one.judges]
-            if wanted != self._link.local.judges and others:
-                raise Conflict(f"The judges were changed while campaign {others[0]} uses them. Wait until it ends.")
-            await self._link.local.seat(wanted)
+    async def _require_jury(self, campaign: CampaignRow, bench: BenchClient, questions: str) -> list[str]:
+        if (url := campaign.benchmark_url) is None:
+            await self.seat_jury()
         judges = info.judges if (info := await bench.info()) else None
         # A baseline costs nothing, and its other criteria are worth seeing.
         if judges or campaign.configuration.baseline:
@@ -113,21 +139,30 @@ class Launcher:
         )
         raise InvalidInput(f"A judge must grade {questions}, and none is configured. {fix}.")
 
-    async def _activate(
-        self, campaign: CampaignRow, bench: BenchClient, first: Run, tasks: list[TaskEntry], judges: list[str]
-    ) -> bool:
-        configuration = campaign.configuration
-        repeats = [await _repeat(bench, first) for _ in range(1, configuration.repeats)]
-        return await self._campaigns.activate(
-            campaign.campaign_id,
-            tasks,
-            configuration.repeats,
-            configuration=configuration.model_copy(update={"question_ids": first.question_ids}),
-            benchmark_session_id=first.session_id,
-            judges=judges,
-            benchmark_run_ids=[run.run_id for run in (first, *repeats)],
-            warnings=first.warnings + self._cap_warning(configuration),
-        )
+    async def seat_jury(self) -> None:
+        """Gives the local benchmark server the judges that the settings name now."""
+        wanted = jury(self._settings(), self._environment)
+        others = [one.campaign_id for one in await self._campaigns.in_states(LIVE_CAMPAIGNS) if one.judges]
+        if wanted != self._link.local.judges and others:
+            raise Conflict(f"The judges were changed while campaign {others[0]} uses them. Wait until it ends.")
+        await self._link.local.seat(wanted)
+
+    async def _check_spending(
+        self, configuration: Configuration, model: ModelEndpoint | None, judges: list[str] | None, *, call_model: bool
+    ) -> None:
+        if problem := disk_problem(self._home):
+            raise Conflict(problem)
+        prices = Prices(self._settings().prices)
+        payees = [*([(model.model, model.base_url)] if model else []), *((judge, None) for judge in judges or [])]
+        # Asked in any case, so that the price list is read now and not in the middle of an attempt.
+        unpriced = [name for name, url in payees if not prices.knows(name, url)]
+        if unpriced and configuration.max_cost_usd is not None:
+            raise InvalidInput(
+                f"A spending cap needs the price of {unpriced[0]}, which is unknown. Give it in dollars per million "
+                f"tokens: `assay config set prices.{unpriced[0]}.input=USD prices.{unpriced[0]}.output=USD`."
+            )
+        if model and call_model:
+            await require_callable(self._scheduler.executor, model)
 
     def _cap_warning(self, configuration: Configuration) -> list[str]:
         cap = self._scheduler.max_concurrency
@@ -135,30 +170,40 @@ class Launcher:
             return []
         return [f"At most {cap} attempts run at once, not {configuration.max_parallelism}: raise ASSAY_MAX_CONCURRENCY"]
 
+    def hiding(self, policy: SandboxPolicy, banks: Sequence[Path] = ()) -> SandboxPolicy:
+        hidden = [self._home.root, self._home.config.resolve(), *self._link.local.banks, *banks]
+        return policy.model_copy(update={"hidden": hidden})
+
+    def meter(self, model: ModelEndpoint | None, cap_usd: float | None = None, spent_usd: float = 0) -> Meter:
+        backoff = self._backoffs[model.model, model.base_url] if model else Backoff()
+        return Meter(self._home, Prices(self._settings().prices), model, backoff, cap_usd, spent_usd)
+
     async def _run(self, stale: CampaignRow, model: ModelEndpoint | None, bench: BenchClient) -> None:
         campaign = await self._campaigns.get(stale.owner_id, stale.campaign_id)
-        configuration = campaign.configuration
-        hidden = [self._home.root, *self._link.local.banks, *configuration.banks]
+        configuration, attempts = campaign.configuration, AttemptStore(self._campaigns.database)
+        assert campaign.sandbox, "it is recorded when the campaign starts"
+        keep_reserve(self._home)
         context = Context(
             campaign=campaign,
             model=model,
-            sandbox=SandboxPolicy(network=configuration.network, hidden=hidden),
+            meter=self.meter(model, configuration.max_cost_usd, await attempts.known_spend(campaign.campaign_id)),
+            sandbox=self.hiding(campaign.sandbox, configuration.banks),
             bench=bench,
             bench_patience=self._settings().benchmark.patience_seconds,
             home=self._home,
-            attempts=AttemptStore(self._campaigns.database),
+            attempts=attempts,
         )
         self._scheduler.run(context)
 
 
-async def _freeze(campaign: CampaignRow, bench: BenchClient) -> tuple[Run, list[TaskEntry]]:
+async def _freeze(campaign: CampaignRow, bench: BenchClient) -> tuple[list[Run], list[TaskEntry]]:
     configuration = campaign.configuration
     session = SessionRequest(model_name=campaign.model_name, baseline=configuration.baseline)
     selection = RunRequest(question_ids=configuration.question_ids, bank_paths=configuration.banks)
-    run = await bench.create_run(await bench.open_session(session), selection)
-    tasks = await bench.tasks(run.run_id)
+    first = await bench.create_run(await bench.open_session(session), selection)
+    tasks = await bench.tasks(first.run_id)
     _check_tasks(configuration, tasks)
-    return run, tasks
+    return [first, *[await _repeat(bench, first) for _ in range(1, configuration.repeats)]], tasks
 
 
 def _check_tasks(configuration: Configuration, tasks: Sequence[TaskEntry]) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field, StringConstraints, model_validator
 
 from assay_core.submission import Usage
 from control_plane.attempt.agents import AGENTS
@@ -14,6 +14,8 @@ from control_plane.settings import Secret, Url
 BASELINES = ("reference", "noop")
 MAX_ATTEMPTS = 1_000_000
 
+Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Instruction = Annotated[str, StringConstraints(max_length=200_000)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
@@ -42,9 +44,13 @@ class Configuration(BaseModel):
     # The entry of the `models` setting that the model was chosen by.
     named_model: Label | None = None
     base_url: Url | None = None
-    instruction: Annotated[str, StringConstraints(max_length=200_000)] | None = None
+    instruction: Instruction | None = None
     repeats: int = Field(default=1, ge=1, le=1000)
     network: bool = False
+    # With no sandbox at all.
+    unconfined: bool = False
+    # In US dollars, for the agent and the judges together. Reaching it pauses the campaign.
+    max_cost_usd: Dollars | None = None
     # Folders on the control plane's machine to take the questions from, in place of the catalog.
     banks: list[Path] = []
 
@@ -57,6 +63,20 @@ class Credentials(BaseModel):
     """A model key that comes with a request is held in memory for that campaign, and never stored."""
 
     api_key: Secret | None = Field(default=None, repr=False)
+
+
+class Continuation(Credentials):
+    # Replaces the spending cap if it is given. Null removes it.
+    max_cost_usd: Dollars | None = None
+
+
+class CampaignChange(BaseModel):
+    """Only the fields that are given change."""
+
+    label: Label | None = None
+    # Every signed-in user may read it.
+    shared: bool = False
+    archived: bool = False
 
 
 class CampaignRequest(Configuration, Credentials):
@@ -86,12 +106,28 @@ class Summary(BaseModel):
     truncated: int = 0
     by_status: dict[AttemptStatus, int] = {}
     usage: Usage = Field(default_factory=Usage)
+    # The agent's. The judges' share stands apart.
     cost_usd: float | None = None
+    judge_tokens: int = 0
+    judge_cost_usd: float | None = None
+    resumed: int = 0
+    active_ms: int = 0
 
 
 class TaskPayload(BaseModel):
     prompt: str
     data_files: list[str]
+
+
+class EarlierTry(BaseModel):
+    """How an attempt stood when it was retried. Its spend is part of the attempt's."""
+
+    status: AttemptStatus
+    cause: str | None
+    error: str | None
+    usage: Usage
+    cost_usd: float | None
+    ended_at: float = Field(validation_alias=AliasChoices("ended_at", "updated_at"))
 
 
 class Work(BaseModel):

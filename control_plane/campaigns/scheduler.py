@@ -2,17 +2,25 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
+from sqlalchemy.exc import OperationalError
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+
 from assay_core.errors import AssayError
+from assay_core.models.endpoint import ModelEndpoint
 from control_plane.bench_client import TokenRefused
 from control_plane.campaigns.agent_phase import AgentPhase
-from control_plane.campaigns.context import Context, Pause, Superseded
+from control_plane.campaigns.context import Context, Superseded
 from control_plane.campaigns.grading_phase import GradingPhase
+from control_plane.campaigns.meter import Pause
+from control_plane.campaigns.models import Configuration
 from control_plane.campaigns.states import AttemptStatus, Cause
+from control_plane.disk import disk_problem, release_reserve
 from control_plane.executors.base import Executor
 from control_plane.store.attempts import Pending
 from control_plane.store.campaigns import CampaignStore
@@ -36,6 +44,18 @@ class Scheduler:
     @property
     def running(self) -> list[str]:
         return list(self._running)
+
+    def warm(self, configuration: Configuration, model: ModelEndpoint) -> None:
+        self.executor.warm(
+            configuration.agent, model.provider, min(configuration.max_parallelism, self.max_concurrency)
+        )
+
+    def seconds_left(self, campaign_id: str, unfinished: int) -> float | None:
+        """At the pace since it was last started or resumed."""
+        running = self._running.get(campaign_id)
+        if not running or (done := running.dispatched - unfinished) <= 0:
+            return None
+        return (time.monotonic() - running.began) * unfinished / done
 
     def run(self, context: Context) -> None:
         campaign_id = context.campaign.campaign_id
@@ -82,6 +102,8 @@ class _RunningCampaign:
         self._pause_reason: str | None = None
         self._cancelled = False
         self._interrupted = False
+        self.began = time.monotonic()
+        self.dispatched = 0
         self.task = asyncio.create_task(self._run())
 
     def cancel(self) -> None:
@@ -94,7 +116,12 @@ class _RunningCampaign:
 
     def _pause(self, reason: str) -> None:
         """Starts no more attempts. Those under way are paid for, and go as far as they can."""
-        self._pause_reason = self._pause_reason or reason
+        # A full disk shows as all kinds of other errors.
+        if full := disk_problem(self._context.home):
+            release_reserve(self._context.home)
+        self._pause_reason = self._pause_reason or (full or reason).replace(
+            "resume ID", f"resume {self._campaign_id[:8]}"
+        )
         _cancel_once(list(self._waiting_lanes))
 
     async def _run(self) -> None:
@@ -103,13 +130,18 @@ class _RunningCampaign:
             await asyncio.gather(*self._lanes, return_exceptions=True)
             await asyncio.gather(*self._gradings, return_exceptions=True)
         finally:
-            reason = self._pause_reason
-            await self._scheduler.campaigns.settle(self._campaign_id, reason or STOPPED, interrupted=not reason)
+            await self._settle()
+
+    # Should even the reserve not be enough, someone may yet make room. Else the next start settles it.
+    @retry(retry=retry_if_exception_type(OperationalError), wait=wait_fixed(1), stop=stop_after_delay(30), reraise=True)
+    async def _settle(self) -> None:
+        reason = self._pause_reason
+        await self._scheduler.campaigns.settle(self._campaign_id, reason or STOPPED, interrupted=not reason)
 
     def _dispatch(self, attempts: list[Pending]) -> None:
         if self._cancelled or self._interrupted:
             return
-        to_run = []
+        to_run, self.dispatched = [], len(attempts)
         for attempt in attempts:
             if attempt.status != AttemptStatus.QUEUED and self._context.folder(attempt).outcome.exists():
                 self._grade(attempt, GradingPhase(self._context, attempt).resume)
@@ -154,7 +186,7 @@ class _RunningCampaign:
             values = {"cause": Cause.INFRASTRUCTURE, "error": error}
             if self._cancelled:
                 status, values = AttemptStatus.CANCELLED, {"cause": None, "error": None}
-            with suppress(Superseded):
+            with suppress(Superseded, OperationalError):
                 await asyncio.shield(self._context.move(attempt, status, **values, **(phase.spend if phase else {})))
 
         try:
@@ -167,7 +199,10 @@ class _RunningCampaign:
             await leave(AttemptStatus.CANCELLED)
         except (Pause, TokenRefused, OSError) as error:
             self._pause(str(error))
-            await leave(AttemptStatus.INTERRUPTED, str(error))
+            await leave(AttemptStatus.INTERRUPTED, self._pause_reason)
+        except OperationalError as error:
+            self._pause(f"The database cannot be written: {error.orig}.")
+            await leave(AttemptStatus.INTERRUPTED, self._pause_reason)
         except AssayError as error:
             await leave(AttemptStatus.FAILED, str(error))
         except Exception as error:

@@ -1,25 +1,40 @@
 """Everything that a user can do with campaigns. REST, the pages and the command line all come through here."""
 
 import asyncio
-import time
 from collections.abc import Callable, Mapping
 from uuid import uuid4
 
-from assay_core.errors import AssayError, Conflict, InvalidInput
-from assay_core.models.endpoint import PROVIDERS
+from assay_core.errors import AssayError, Conflict
+from assay_core.paths import remove_tree
 from control_plane.accounts import User
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.campaigns.event_log import read_events
 from control_plane.campaigns.launcher import Launcher
-from control_plane.campaigns.models import CampaignRequest, Configuration, Credentials, Summary
+from control_plane.campaigns.models import (
+    CampaignChange,
+    CampaignRequest,
+    Configuration,
+    Continuation,
+    Credentials,
+    Summary,
+)
+from control_plane.campaigns.overview import AttemptFilter, Overview
 from control_plane.campaigns.scheduler import STOPPED, Scheduler
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
-from control_plane.campaigns.views import AttemptView, CampaignDetail, CampaignView, EventPage
+from control_plane.campaigns.views import AttemptPage, AttemptView, CampaignDetail, CampaignView
 from control_plane.home import Home
-from control_plane.model_choice import default_base_url
+from control_plane.model_choice import choose_model
+from control_plane.recent import Recent
+from control_plane.records.record import Record
 from control_plane.settings import Settings
 from control_plane.store.attempts import AttemptStore
+from control_plane.store.overview import Cell, OverviewStore
 from control_plane.store.tables import CampaignRow
+
+_ADMINS_ONLY = {
+    "banks": "name a folder on the server",
+    "network": "give an agent the network",
+    "unconfined": "run an agent without a sandbox",
+}
 
 
 class Campaigns:
@@ -38,23 +53,21 @@ class Campaigns:
         self._scheduler = scheduler
         self._store = scheduler.campaigns
         self._attempts = AttemptStore(self._store.database)
+        self._overviews = OverviewStore(self._store.database)
         self._credentials: dict[str, Credentials] = {}
-        # By campaign: the summary, and the time until which it is good enough.
-        self._live_summaries: dict[str, tuple[Summary, float]] = {}
+        self._recent_summaries: Recent[Summary] = Recent()
+        self._recent_overviews: Recent[Overview] = Recent()
 
     async def create(self, user: User, request: CampaignRequest) -> CampaignView:
+        for field, action in _ADMINS_ONLY.items():
+            if getattr(request, field):
+                user.require_admin(action)
         configuration = Configuration(**request.model_dump(include=set(Configuration.model_fields)))
-        if configuration.baseline:
-            model_name, configuration.base_url = configuration.agent, None
-        elif not (model_name := request.model_name or self._settings().llm.model or ""):
-            raise InvalidInput(
-                "No model is named. Give one, such as `--model openai/gpt-5`, or store a default with "
-                "`assay config set llm.model=...`. The agents `reference` and `noop` need none."
-            )
-        elif named := self._settings().models.get(model_name):
-            configuration.named_model, model_name, configuration.base_url = model_name, named.model, named.base_url
-        elif "base_url" not in request.model_fields_set and model_name.partition("/")[0] in PROVIDERS:
-            configuration.base_url = default_base_url(model_name, self._settings(), self._environment)
+        model_name, configuration.named_model, configuration.base_url = (
+            (configuration.agent, None, None)
+            if configuration.baseline
+            else choose_model(request, user, self._settings(), self._environment)
+        )
         campaign = CampaignRow(
             campaign_id=uuid4().hex,
             owner_id=user.user_id,
@@ -67,7 +80,7 @@ class Campaigns:
         return CampaignView.of(campaign, campaign.summary)
 
     async def start(self, user: User, campaign_id: str, credentials: Credentials | None = None) -> CampaignView:
-        campaign = await self._store.get(user.user_id, campaign_id)
+        campaign = await self._own(user, campaign_id)
         # Shielded: a client that hangs up must not leave the campaign half started.
         await asyncio.shield(self._launcher.start(campaign, self._remember(campaign, credentials)))
         return await self.get(user, campaign.campaign_id)
@@ -78,17 +91,33 @@ class Campaigns:
         try:
             return await self.start(user, campaign.campaign_id)
         except AssayError:
-            await self._store.delete(campaign.campaign_id)
-            self._credentials.pop(campaign.campaign_id, None)
+            await self.delete(user, campaign.campaign_id)
             raise
 
-    async def resume(self, user: User, campaign_id: str, credentials: Credentials | None = None) -> CampaignView:
-        campaign = await self._store.get(user.user_id, campaign_id)
+    async def resume(self, user: User, campaign_id: str, request: Continuation | None = None) -> CampaignView:
+        campaign = await self._own(user, campaign_id)
         if campaign.status == CampaignStatus.PAUSED:
-            await asyncio.shield(self._launcher.resume(campaign, self._remember(campaign, credentials)))
+            await self._reopen(campaign, request, retry=False)
         elif campaign.status not in {*LIVE_CAMPAIGNS, CampaignStatus.COMPLETED}:
-            raise Conflict(f"Campaign {campaign.campaign_id} is {campaign.status}. Only a paused one can be resumed.")
+            advice = " `assay retry` redoes its unscored attempts." if campaign.started_at else ""
+            raise Conflict(f"Campaign {campaign.campaign_id} is {campaign.status}, not paused.{advice}")
         return await self.get(user, campaign.campaign_id)
+
+    async def retry(self, user: User, campaign_id: str, request: Continuation | None = None) -> CampaignView:
+        """Redoes the attempts that have no score, or only their grading where the agent's work is on disk."""
+        campaign = await self._own(user, campaign_id)
+        if campaign.status in LIVE_CAMPAIGNS or not campaign.started_at:
+            raise Conflict(
+                f"Campaign {campaign.campaign_id} is {campaign.status}. Retry it once it has run and stopped."
+            )
+        if campaign.summary.scored < campaign.summary.attempts:
+            await self._reopen(campaign, request, retry=True)
+        return await self.get(user, campaign.campaign_id)
+
+    async def _reopen(self, campaign: CampaignRow, request: Continuation | None, *, retry: bool) -> None:
+        if request and "max_cost_usd" in request.model_fields_set:
+            campaign.configuration.max_cost_usd = request.max_cost_usd
+        await asyncio.shield(self._launcher.resume(campaign, self._remember(campaign, request), retry=retry))
 
     def _remember(self, campaign: CampaignRow, credentials: Credentials | None) -> Credentials:
         if credentials and credentials.api_key:
@@ -96,14 +125,30 @@ class Campaigns:
         return self._credentials.get(campaign.campaign_id, Credentials())
 
     async def cancel(self, user: User, campaign_id: str) -> CampaignDetail:
-        campaign_id = (await self._store.get(user.user_id, campaign_id)).campaign_id
+        campaign_id = (await self._own(user, campaign_id)).campaign_id
         await self._store.request_cancel(campaign_id)
         if not self._scheduler.cancel(campaign_id):
             await self._store.settle(campaign_id, STOPPED)
         return await self.detail(user, campaign_id)
 
-    async def of_user(self, user: User) -> list[CampaignView]:
-        return [await self._view(campaign) for campaign in await self._store.of_owner(user.user_id)]
+    async def change(self, user: User, campaign_id: str, change: CampaignChange) -> CampaignView:
+        campaign = await self._own(user, campaign_id)
+        await self._store.note(campaign.campaign_id, **change.model_dump(exclude_unset=True))
+        return await self.get(user, campaign.campaign_id)
+
+    async def delete(self, user: User, campaign_id: str) -> None:
+        campaign_id = (await self._own(user, campaign_id)).campaign_id
+        await self._store.delete(campaign_id)
+        self._credentials.pop(campaign_id, None)
+        await asyncio.to_thread(remove_tree, self._home.evaluations / campaign_id)
+
+    async def _own(self, user: User, campaign_id: str) -> CampaignRow:
+        return await self._store.get(user.user_id, campaign_id, to_change=True)
+
+    async def of_user(self, user: User, *, shared: bool = False) -> list[CampaignView]:
+        """The user's own or, with `shared`, those that others share."""
+        rows = await self._store.visible(user.user_id)
+        return [await self._view(row) for row in rows if (row.owner_id != user.user_id) == shared]
 
     async def get(self, user: User, campaign_id: str, wait: float = 0) -> CampaignView:
         """With `wait`, returns when the campaign stops running or after that many seconds."""
@@ -115,14 +160,24 @@ class Campaigns:
 
     async def _view(self, campaign: CampaignRow) -> CampaignView:
         if campaign.status not in LIVE_CAMPAIGNS:
-            self._live_summaries.pop(campaign.campaign_id, None)
             return CampaignView.of(campaign, campaign.summary)
-        summary, good_until = self._live_summaries.get(campaign.campaign_id, (campaign.summary, 0))
-        if (began := time.monotonic()) >= good_until or not summary.attempts:
-            summary = await self._store.summary(campaign.campaign_id)
-            # However large the campaign and however many watch it, adding it up takes a tenth of the time at most.
-            self._live_summaries[campaign.campaign_id] = summary, began + min(5, 10 * (time.monotonic() - began))
-        return CampaignView.of(campaign, summary)
+        campaign_id = campaign.campaign_id
+        summary = await self._recent_summaries.get(
+            (campaign_id, campaign.updated_at), lambda: self._store.summary(campaign_id)
+        )
+        seconds_left = self._scheduler.seconds_left(campaign_id, summary.attempts - summary.finished)
+        return CampaignView.of(campaign, summary, seconds_left=seconds_left)
+
+    async def revision(self, user: User, campaign_id: str) -> object:
+        """Differs whenever anything about the campaign or its attempts does."""
+        campaign = await self._store.get(user.user_id, campaign_id)
+        about = campaign.updated_at, campaign.label, campaign.shared, campaign.archived
+        return about, await self._attempts.revision(campaign.campaign_id)
+
+    async def overview(self, user: User, campaign_id: str) -> Overview:
+        campaign = await self._store.get(user.user_id, campaign_id)
+        key = campaign.campaign_id, campaign.updated_at
+        return await self._recent_overviews.get(key, lambda: self._overviews.overview(campaign.campaign_id))
 
     async def detail(self, user: User, campaign_id: str) -> CampaignDetail:
         campaign_id = (await self._store.get(user.user_id, campaign_id)).campaign_id
@@ -130,16 +185,22 @@ class Campaigns:
         attempts = await asyncio.to_thread(lambda: [AttemptView.of(row) for row in rows])
         return CampaignDetail.of(campaign, summary, attempts=attempts)
 
-    async def attempts(self, user: User, campaign_id: str, offset: int, limit: int) -> list[AttemptView]:
+    async def attempts(
+        self, user: User, campaign_id: str, wanted: AttemptFilter, offset: int, limit: int
+    ) -> AttemptPage:
         campaign = await self._store.get(user.user_id, campaign_id)
-        return [AttemptView.of(row) for row in await self._attempts.page(campaign.campaign_id, offset, limit)]
+        rows, total = await self._overviews.page(campaign.campaign_id, wanted, offset, limit)
+        return AttemptPage(attempts=[AttemptView.of(row) for row in rows], total=total)
+
+    async def cells(self, user: User, campaign_id: str, wanted: AttemptFilter, offset: int, limit: int) -> list[Cell]:
+        campaign = await self._store.get(user.user_id, campaign_id)
+        return await self._overviews.cells(campaign.campaign_id, wanted, offset, limit)
 
     async def attempt(self, user: User, campaign_id: str, attempt_id: str) -> AttemptView:
         campaign = await self._store.get(user.user_id, campaign_id)
         return AttemptView.of(await self._attempts.get(campaign.campaign_id, attempt_id))
 
-    async def events(self, user: User, campaign_id: str, attempt_id: str, after: int, limit: int) -> EventPage:
-        campaign = await self._store.get(user.user_id, campaign_id)
-        attempt = await self._attempts.get(campaign.campaign_id, attempt_id)
+    async def record(self, user: User, campaign_id: str, attempt_id: str) -> Record:
+        attempt = await self.attempt(user, campaign_id, attempt_id)
         folder = AttemptFolder(self._home.attempt_folder(attempt.campaign_id, attempt.position))
-        return await asyncio.to_thread(read_events, folder.events, after, limit)
+        return Record(folder, attempt.question_id)

@@ -39,6 +39,22 @@ class Cause(StrEnum):
     GRADER = "grader"
 
 
+class Verdict(StrEnum):
+    """An attempt's state and result in one word."""
+
+    PASSED = "passed"
+    PARTIAL = "partial"
+    WRONG = "wrong"
+    TIMED_OUT = "timed_out"
+    CRASHED = "crashed"
+    UNSCORED = "unscored"
+    RUNNING = "running"
+    GRADING = "grading"
+    INTERRUPTED = "interrupted"
+    QUEUED = "queued"
+    CANCELLED = "cancelled"
+
+
 _C, _A = CampaignStatus, AttemptStatus
 
 CAMPAIGN_MOVES = {
@@ -48,6 +64,8 @@ CAMPAIGN_MOVES = {
     _C.ACTIVE: {_C.CANCELLING, _C.PAUSED, _C.COMPLETED, _C.FAILED},
     _C.PAUSED: {_C.ACTIVE, _C.CANCELLING},
     _C.CANCELLING: {_C.CANCELLED, _C.COMPLETED},
+    # By a retry or a regrade.
+    **{ended: {_C.ACTIVE} for ended in (_C.FAILED, _C.CANCELLED, _C.COMPLETED)},
 }
 
 ATTEMPT_MOVES = {
@@ -62,6 +80,7 @@ ATTEMPT_MOVES = {
 }
 
 LIVE_CAMPAIGNS = frozenset({_C.STARTING, _C.ACTIVE, _C.CANCELLING})
+ENDED_CAMPAIGNS = frozenset({_C.COMPLETED, _C.FAILED, _C.CANCELLED})
 UNFINISHED_ATTEMPTS = frozenset(ATTEMPT_MOVES)
 
 S = TypeVar("S", CampaignStatus, AttemptStatus)

@@ -1,16 +1,16 @@
 """Campaigns and attempts as REST, the pages and the command line show them."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
 from assay_core.protocol import TaskEntry
 from assay_core.submission import Usage
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.attempt.spec import Event
-from control_plane.campaigns.models import Configuration, Summary, TaskPayload
-from control_plane.campaigns.states import AttemptStatus, CampaignStatus, Cause
+from control_plane.attempt.sandbox.policy import Backend, SandboxPolicy
+from control_plane.campaigns.models import Configuration, EarlierTry, Summary, TaskPayload
+from control_plane.campaigns.states import AttemptStatus, CampaignStatus, Cause, Verdict
 from control_plane.home import Home
 from control_plane.store.tables import AttemptRow, CampaignRow
 
@@ -20,16 +20,27 @@ class AttemptView(BaseModel):
     campaign_id: str
     question_id: str
     repeat: int
+    # From 0, in the order of creation.
+    position: int
     status: AttemptStatus
+    verdict: Verdict
     score: float | None
     passed: bool | None
     cause: Cause | None
     error: str | None
+    error_layer: Literal["agent", "submission", "grading"] | None
     answer: str | None
     truncated: bool
+    # It went on from its last step after an interruption.
+    resumed: bool
+    sandbox: Backend
     # Everything that was spent on it, earlier tries included.
     usage: Usage
     cost_usd: float | None
+    judge_tokens: int
+    judge_cost_usd: float | None
+    active_ms: int
+    earlier_tries: list[EarlierTry]
     result: dict[str, Any] | None
     question: TaskEntry
     task_payload: TaskPayload | None
@@ -49,13 +60,28 @@ class AttemptView(BaseModel):
         return cls(
             **{name: getattr(row, name) for name in _SAME_IN_ATTEMPT_ROW},
             answer=row.work.answer if row.work else None,
+            error_layer=_error_layer(row),
             result=_result(row),
             workspace_path=str(folder.workspace),
             managed_run_id=row.attempt_id,
         )
 
 
-_SAME_IN_ATTEMPT_ROW = AttemptView.model_fields.keys() - {"answer", "result", "workspace_path", "managed_run_id"}
+_SAME_IN_ATTEMPT_ROW = AttemptView.model_fields.keys() - {
+    "answer",
+    "error_layer",
+    "result",
+    "workspace_path",
+    "managed_run_id",
+}
+
+
+def _error_layer(row: AttemptRow) -> str | None:
+    if not row.error:
+        return None
+    if not row.work or row.cause in {Cause.AGENT_LIMIT, Cause.AGENT_ERROR}:
+        return "agent"
+    return "grading" if row.grading_job_id else "submission"
 
 
 def _result(row: AttemptRow) -> dict[str, Any] | None:
@@ -81,7 +107,11 @@ class CampaignView(BaseModel):
     status: CampaignStatus
     error: str | None
     warnings: list[str]
-    judges: list[str]
+    judges: list[str] | None
+    sandbox: SandboxPolicy | None
+    shared: bool
+    archived: bool
+    seconds_left: float | None = None
     result_summary: Summary
     configuration: Configuration
     # Null for the local benchmark server.
@@ -102,6 +132,7 @@ class CampaignView(BaseModel):
             "own_key": row.key_fingerprint is not None,
             "benchmark_run_id": next(iter(row.benchmark_run_ids), None),
             "result_summary": summary,
+            "seconds_left": None,
         }
         return cls(**{name: getattr(row, name) for name in CampaignView.model_fields.keys() - derived} | derived | more)
 
@@ -110,13 +141,6 @@ class CampaignDetail(CampaignView):
     attempts: list[AttemptView]
 
 
-class NumberedEvent(BaseModel):
-    sequence: int
-    event: Event
-
-
-class EventPage(BaseModel):
-    events: list[NumberedEvent]
-    # Of the last event given, so that passing it as `after` misses nothing.
-    latest_sequence: int
+class AttemptPage(BaseModel):
+    attempts: list[AttemptView]
     total: int

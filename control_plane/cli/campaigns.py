@@ -10,7 +10,7 @@ from urllib.parse import quote
 from assay_core.errors import InvalidInput, Unavailable
 from assay_core.process import stop_requested
 from control_plane.cli import output
-from control_plane.cli.connection import CAMPAIGNS, Connection, connect, finish_guests
+from control_plane.cli.connection import CAMPAIGNS, Connection, call, connect, finish_guests
 from control_plane.home import Home
 
 Campaign = dict[str, Any]
@@ -48,7 +48,7 @@ async def run_campaign(request: dict[str, Any], *, as_json: bool) -> int:
         return await _see_through(connection, launch, as_json=as_json)
 
 
-async def continue_campaign(campaign_id: str, action: str, *, as_json: bool) -> int:
+async def continue_campaign(campaign_id: str, action: str, request: dict[str, Any], *, as_json: bool) -> int:
     from control_plane.cli.launch_request import shell_key
     from control_plane.server import Expected
     from control_plane.settings import load_settings
@@ -59,9 +59,9 @@ async def continue_campaign(campaign_id: str, action: str, *, as_json: bool) -> 
     async def reopen(connection: Connection) -> Campaign:
         paused = await connection.call("GET", _path(campaign_id, "progress"))
         model, url, key = paused["model_name"], paused["configuration"]["base_url"], None
-        if not paused["baseline"]:
+        if not paused["baseline"] and not paused["configuration"]["named_model"]:
             key = shell_key(model, url, settings, os.environ, chosen_by_hand=paused["own_key"])
-        campaign: Campaign = await connection.call("POST", _path(campaign_id, action), json={"api_key": key})
+        campaign: Campaign = await connection.call("POST", _path(campaign_id, action), json=request | {"api_key": key})
         return campaign
 
     async with connect(home, Expected()) as connection:
@@ -103,14 +103,11 @@ async def _until(stop: asyncio.Event, work: Awaitable[None]) -> None:
 
 
 async def list_campaigns(*, as_json: bool) -> None:
-    async with connect(Home.from_environment()) as connection:
-        output.print_campaigns(await connection.call("GET", CAMPAIGNS), as_json=as_json)
+    output.print_campaigns(await call("GET", CAMPAIGNS), as_json=as_json)
 
 
 async def show_campaign(campaign_id: str, *, as_json: bool) -> None:
-    async with connect(Home.from_environment()) as connection:
-        campaign = await connection.call("GET", _path(campaign_id))
-    output.print_campaign(campaign, as_json=as_json)
+    output.print_campaign(await call("GET", _path(campaign_id)), as_json=as_json)
 
 
 async def cancel_campaign(campaign_id: str, *, as_json: bool) -> None:

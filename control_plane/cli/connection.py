@@ -68,6 +68,12 @@ async def connect(home: Home, expected: "Expected | None" = None) -> AsyncIterat
     raise Unavailable(f"Another Assay process holds {home.root} and does not answer. Stop it, and try again.")
 
 
+async def call(method: str, path: str, **options: Any) -> Any:
+    """For a command that makes one request."""
+    async with connect(Home.from_environment()) as connection:
+        return await connection.call(method, path, **options)
+
+
 async def finish_guests(connection: Connection) -> None:
     """Other commands may have started campaigns on our private control plane. Leaving would interrupt them."""
     if connection.private:

@@ -20,6 +20,8 @@ app = typer.Typer(
 config = typer.Typer(help="Change settings.", no_args_is_help=True)
 token = typer.Typer(help="Manage API tokens.", no_args_is_help=True)
 bank = typer.Typer(help="Work on a bank of questions.", no_args_is_help=True)
+user = typer.Typer(help="Manage accounts.", no_args_is_help=True)
+app.add_typer(user, name="user")
 app.add_typer(bank, name="bank")
 app.add_typer(config, name="config")
 app.add_typer(token, name="token")
@@ -27,6 +29,8 @@ app.add_typer(token, name="token")
 Option = typer.Option
 CampaignId = Annotated[str, typer.Argument(metavar="ID", help="A campaign's id, or the start of it.")]
 AsJson = Annotated[bool, Option("--json", help="Print the REST object as one JSON document.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Pause when agent and judges have spent this much.")]
+NoMaxCost = Annotated[bool, Option("--no-max-cost", help="Go on without a spending cap.")]
 Banks = Annotated[
     list[Path] | None,
     Option(
@@ -62,7 +66,7 @@ def run(
         list[str] | None, Option(metavar="ID,ID", help="Default: all of the given banks, else of the catalog.")
     ] = None,
     agent: Annotated[str, Option(help="adk, or a baseline: reference or noop.")] = "adk",
-    model: Annotated[str | None, Option(help="openai/NAME, anthropic/NAME or gemini/NAME. Default: llm.model.")] = None,
+    model: Annotated[str | None, Option(help="PROVIDER/NAME, or a name from `models`. Default: llm.model.")] = None,
     base_url: Annotated[str | None, Option(help="The model's endpoint, if it is not the provider's own.")] = None,
     label: Annotated[str | None, Option(help="A name for the campaign.")] = None,
     instruction: Annotated[str | None, Option(help="Replaces the built-in agent's instruction.")] = None,
@@ -71,6 +75,8 @@ def run(
     max_turns: Annotated[int, Option(min=1, help="Model calls per attempt.")] = 50,
     timeout: Annotated[float, Option(min=1, help="Seconds per attempt.")] = 600,
     network: Annotated[bool, Option("--network", help="Let the agent's tools reach the network.")] = False,
+    max_cost: MaxCost = None,
+    unconfined: Annotated[bool, Option("--unconfined", help="Run the agent's commands with no sandbox.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one campaign until it ends or pauses. Exits with 0 if it completed, 1 if not, 2 for bad usage."""
@@ -90,6 +96,8 @@ def run(
         "max_turns": max_turns,
         "timeout_seconds": timeout,
         "network": network,
+        "max_cost_usd": max_cost,
+        "unconfined": unconfined,
     }
     _run(run_campaign(request, as_json=as_json))
 
@@ -119,11 +127,51 @@ def cancel(campaign_id: CampaignId, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def resume(campaign_id: CampaignId, as_json: AsJson = False) -> None:
+def resume(
+    campaign_id: CampaignId, max_cost: MaxCost = None, no_max_cost: NoMaxCost = False, as_json: AsJson = False
+) -> None:
     """Go on with a paused or interrupted campaign. Waits and exits like `run`."""
     from control_plane.cli.campaigns import continue_campaign
 
-    _run(continue_campaign(campaign_id, "resume", as_json=as_json))
+    _run(continue_campaign(campaign_id, "resume", _cap(max_cost, no_max_cost), as_json=as_json))
+
+
+@app.command()
+def retry(
+    campaign_id: CampaignId, max_cost: MaxCost = None, no_max_cost: NoMaxCost = False, as_json: AsJson = False
+) -> None:
+    """Redo the attempts that have no score, or only their grading. Waits and exits like `run`."""
+    from control_plane.cli.campaigns import continue_campaign
+
+    _run(continue_campaign(campaign_id, "retry", _cap(max_cost, no_max_cost), as_json=as_json))
+
+
+def _cap(max_cost: float | None, no_max_cost: bool) -> dict[str, Any]:
+    return {"max_cost_usd": max_cost} if max_cost is not None or no_max_cost else {}
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Check the wiring, without calling any model. Exits with 1 if a check fails."""
+    from control_plane.cli.doctor import examine
+
+    _run(examine(as_json=as_json))
+
+
+@user.command("add")
+def user_add(
+    name: str,
+    password: Annotated[str, Option(prompt=True, hide_input=True, confirmation_prompt=True)],
+    admin: Annotated[bool, Option("--admin", help="May change settings, and name paths, commands and URLs.")] = False,
+) -> None:
+    """Create an account on a shared server."""
+    from control_plane.cli.connection import call
+
+    async def add() -> None:
+        added = await call("POST", "/api/users", json={"name": name, "password": password, "admin": admin})
+        print(f"{added['user_id']} can now sign in.")
+
+    _run(add())
 
 
 @bank.command("check")
@@ -148,7 +196,10 @@ def config_set(assignments: Annotated[list[str], typer.Argument(metavar="KEY=VAL
         raise InvalidInput("Write each setting as KEY=VALUE, such as `assay config set max_concurrency=8`.")
     changes = {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in assignments)}
     home = Home.from_environment()
-    change_settings(home, changes)
+    for key in change_settings(home, changes):
+        print(
+            f"Note: {key} was for another endpoint, and is removed. Set it again if it is still right.", file=sys.stderr
+        )
     print(f"Wrote {', '.join(changes)} to {home.config}.")
     for variable, key in ENVIRONMENT.items():
         if key in changes and os.environ.get(variable):
@@ -158,12 +209,10 @@ def config_set(assignments: Annotated[list[str], typer.Argument(metavar="KEY=VAL
 @token.command("create")
 def token_create(name: Annotated[str, Option(help="What the token is for.")] = "API token") -> None:
     """Print a new API token of the home's owner, and nothing else."""
-    from control_plane.cli.connection import connect
-    from control_plane.home import Home
+    from control_plane.cli.connection import call
 
     async def create() -> None:
-        async with connect(Home.from_environment()) as connection:
-            print((await connection.call("POST", "/api/tokens", json={"name": name}))["token"])
+        print((await call("POST", "/api/tokens", json={"name": name}))["token"])
 
     _run(create())
 

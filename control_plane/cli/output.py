@@ -7,14 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from assay_core.terminal import plain
+from assay_core.terminal import dollars, plain
 from control_plane.address import Address
 
 Json = dict[str, Any]
 
 # With more attempts than this, the table keeps those that need a look.
 MAX_ROWS = 200
-_COLOURS = {"passed": "green", "completed": "green", "wrong": "red", "failed": "red", "timed out": "red"}
+_COLOURS = {
+    "passed": "green",
+    "completed": "green",
+    "wrong": "red",
+    "failed": "red",
+    "crashed": "red",
+    "timed out": "red",
+}
 
 
 def say(message: str) -> None:
@@ -33,6 +40,8 @@ def announce(campaign: Json, address: Address) -> None:
 def advise(campaign: Json) -> None:
     if campaign["status"] == "paused":
         say(f"To go on: assay resume {campaign['campaign_id']}")
+    elif campaign["status"] == "failed" and (summary := campaign["result_summary"])["scored"] < summary["attempts"]:
+        say(f"To redo the unscored attempts: assay retry {campaign['campaign_id']}")
     elif campaign["status"] == "active":
         say(f"It goes on in the running control plane. To stop it: assay cancel {campaign['campaign_id']}")
 
@@ -77,7 +86,7 @@ def print_campaigns(listing: Json, *, as_json: bool) -> None:
         print("No campaigns yet. Try: assay run --agent reference")
     else:
         rows = [_campaign_row(campaign) for campaign in listing["campaigns"]]
-        _print_table(["ID", "Status", "Score", "Scored", "Tokens", "Created", "Ran"], rows)
+        _print_table(["ID", "Status", "Score", "Scored", "Tokens", "Cost", "Created", "Ran"], rows)
 
 
 def _campaign_row(campaign: Json) -> list[str]:
@@ -88,6 +97,7 @@ def _campaign_row(campaign: Json) -> list[str]:
         _number(summary["mean_score"]),
         f"{summary['scored']}/{summary['attempts']}",
         f"{summary['usage']['total_tokens']:,}",
+        dollars(summary["cost_usd"]),
         time.strftime("%Y-%m-%d %H:%M", time.localtime(campaign["created_at"])),
         _subject(campaign),
     ]
@@ -108,8 +118,20 @@ def print_campaign(campaign: Json, *, as_json: bool, with_attempts: bool = True)
         low, high = summary["interval"]
         lines.append(f"Score {summary['mean_score']:.3f} (95% interval {low:.3f} to {high:.3f}), {coverage}")
         cut = f"; {summary['truncated']} stopped at a limit" if summary["truncated"] else ""
-        lines.append(f"{_tally(summary)}{cut}; {summary['usage']['total_tokens']:,} tokens")
+        lines.append(f"{_tally(summary)}{cut}")
+    lines += _spending(summary)
+    if (campaign["sandbox"] or {}).get("backend") == "unconfined":
+        lines.append("Unconfined: the agent ran with no sandbox, and could have read the answers.")
     print("\n".join(plain(line) for line in lines if line), flush=True)
+
+
+def _spending(summary: Json) -> Iterator[str]:
+    usage = summary["usage"]
+    if usage["total_tokens"]:
+        parts = f"{usage['cache_read_tokens']:,} cached, {usage['reasoning_tokens']:,} reasoning"
+        yield f"Agent: {usage['total_tokens']:,} tokens ({parts}), cost {dollars(summary['cost_usd'])}"
+    if summary["judge_tokens"]:
+        yield f"Judges: {summary['judge_tokens']:,} tokens, cost {dollars(summary['judge_cost_usd'])}"
 
 
 def _print_attempts(attempts: Sequence[Json], *, repeated: bool) -> None:
@@ -119,7 +141,7 @@ def _print_attempts(attempts: Sequence[Json], *, repeated: bool) -> None:
     rows = [
         [
             attempt["question_id"] + (f" #{attempt['repeat'] + 1}" if repeated else ""),
-            _verdict(attempt),
+            attempt["verdict"].replace("_", " "),
             _number(attempt["score"]),
             f"{attempt['usage']['total_tokens']:,}",
             _note(attempt),
@@ -133,12 +155,6 @@ def _print_attempts(attempts: Sequence[Json], *, repeated: bool) -> None:
     print()
 
 
-def _verdict(attempt: Json) -> str:
-    if attempt["status"] == "completed":
-        return "passed" if attempt["passed"] else "partial" if attempt["score"] else "wrong"
-    return str(attempt["status"]).replace("_", " ")
-
-
 def _note(attempt: Json) -> str:
     criteria = (attempt["result"] or {}).get("criteria_results", {})
     failed = [f"{key}: {result['reason']}" for key, result in criteria.items() if result["passed"] is False]
@@ -149,6 +165,7 @@ def _note(attempt: Json) -> str:
 
 def _subject(campaign: Json) -> str:
     subject = f"{campaign['model_name']} (baseline)" if campaign["baseline"] else campaign["model_name"]
+    subject += " (unconfined)" if (campaign["sandbox"] or {}).get("backend") == "unconfined" else ""
     return f"{campaign['label']}, {subject}" if campaign["label"] else subject
 
 
@@ -163,7 +180,7 @@ def _print_table(headers: list[str], rows: list[list[str]]) -> None:
     from rich.text import Text
 
     columns = [
-        Column(header, no_wrap=True, justify="right" if header in {"Score", "Scored", "Tokens"} else "left")
+        Column(header, no_wrap=True, justify="right" if header in {"Score", "Scored", "Tokens", "Cost"} else "left")
         for header in headers[:-1]
     ]
     table = Table(*columns, Column(headers[-1], overflow="fold"), box=None, pad_edge=False)

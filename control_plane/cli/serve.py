@@ -30,7 +30,9 @@ async def serve_forever(host: str, port: int, bench_port: int, banks: list[Path]
             listener = sockets.enter_context(listen(host, port))
             # The local benchmark server holds the answers, so it stays on loopback whatever --host says.
             bench = None if remote else sockets.enter_context(listen("127.0.0.1", bench_port, "--bench-port"))
-            running = run_control_plane(home, expected=Expected(), listener=listener, bench_listener=bench, banks=banks)
+            running = run_control_plane(
+                home, expected=Expected(), listener=listener, bench_listener=bench, banks=banks, host_names=[host]
+            )
             async with running as plane:
                 await _greet(plane, remote, stop, demo=demo)
                 await stop.wait()

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from control_plane.attempt.spec import AttemptSpec, Event, Outcome
+from control_plane.executors.base import Permit
 from control_plane.executors.worker_process import WorkerProcess
 
 
@@ -13,19 +14,17 @@ class LocalExecutor:
         self._workers: list[WorkerProcess] = []
 
     def warm(self, agent: str, provider: str | None, parallelism: int) -> None:
-        """Start the workers that a campaign will use, and their imports. Call it from the event loop."""
         self._forget_dead_workers()
         while len(self._workers) < min(parallelism, self._limit):
             self._workers.append(WorkerProcess())
         for worker in self._workers[:parallelism]:
             worker.warm(agent, provider)
 
-    async def run(self, spec: AttemptSpec, on_event: Callable[[Event], None]) -> Outcome:
-        """If `on_event` raises, the attempt is stopped and the exception is raised here."""
+    async def run(self, spec: AttemptSpec, on_event: Callable[[Event], None], permit: Permit | None = None) -> Outcome:
         self._forget_dead_workers()
         if len(self._workers) < self._limit and all(worker.load for worker in self._workers):
             self._workers.append(WorkerProcess())
-        return await min(self._workers, key=lambda worker: worker.load).run(spec, on_event)
+        return await min(self._workers, key=lambda worker: worker.load).run(spec, on_event, permit)
 
     async def close(self) -> None:
         workers, self._workers = self._workers, []

@@ -18,12 +18,15 @@ class Message(BaseModel):
 class Order(Message):
     start: AttemptSpec | None = None
     cancel: bool = False
+    # The answer to the run's oldest open request for a model call.
+    permitted: bool = False
     # An agent and a provider to import.
     warm: tuple[str, str | None] | None = None
 
 
 class Report(Message):
-    """With neither an event nor an outcome, it says that a cancelled run has stopped."""
+    """With nothing else in it, it says that a cancelled run has stopped."""
 
     event: Event | None = None
     outcome: Outcome | None = None
+    asks_permit: bool = False

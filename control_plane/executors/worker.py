@@ -14,7 +14,7 @@ from typing import Any
 
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.run import run_attempt
-from control_plane.attempt.spec import AttemptSpec, Ending, Outcome
+from control_plane.attempt.spec import AttemptSpec, Ending, Outcome, PermitRequest
 from control_plane.executors.messages import MAX_LINE_BYTES, Order, Report
 
 _GRACE_SECONDS = 2
@@ -25,6 +25,7 @@ class Worker:
         self._reports = reports
         self._unsent: list[bytes] = []
         self._tasks: dict[int, asyncio.Task[Any]] = {}
+        self._requests: dict[int, list[PermitRequest]] = {}
 
     async def serve(self, orders: asyncio.StreamReader) -> None:
         while (line := await orders.readline()).endswith(b"\n"):
@@ -39,6 +40,8 @@ class Worker:
             self._start(order.run, self._attempt(order.run, order.start))
         elif order.warm:
             self._start(order.run, load_agent(*order.warm))
+        elif order.permitted and (requests := self._requests.get(order.run)):
+            requests.pop(0).set()
         elif order.cancel and order.run in self._tasks:
             self._tasks[order.run].cancel()
 
@@ -49,10 +52,17 @@ class Worker:
     async def _attempt(self, run: int, spec: AttemptSpec) -> None:
         async with aclosing(run_attempt(spec)) as items:
             async for item in items:
-                self._send(Report(run=run, outcome=item) if isinstance(item, Outcome) else Report(run=run, event=item))
+                if isinstance(item, PermitRequest):
+                    self._requests.setdefault(run, []).append(item)
+                    self._send(Report(run=run, asks_permit=True))
+                elif isinstance(item, Outcome):
+                    self._send(Report(run=run, outcome=item))
+                else:
+                    self._send(Report(run=run, event=item))
 
     def _finished(self, run: int, task: asyncio.Task[Any]) -> None:
         del self._tasks[run]
+        self._requests.pop(run, None)
         if task.cancelled():
             self._send(Report(run=run))
         elif error := task.exception():

@@ -6,13 +6,13 @@ import os
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from assay_core.models.text import clean_text
-from assay_core.submission import Usage
 from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome
+from control_plane.executors.base import Permit
 from control_plane.executors.messages import MAX_LINE_BYTES, Order, Report
 
 # The SDKs and ADK would take keys, headers, URLs and telemetry targets from these.
@@ -25,16 +25,31 @@ _STDERR_BYTES = 4000
 class _Run:
     spec: AttemptSpec
     on_event: Callable[[Event], None]
-    # Set when the caller need wait no longer: the run is over, or `on_event` raised.
+    permit: Permit | None
+    # Set when the caller need wait no longer: the run is over, or one of its callbacks raised.
     decided: asyncio.Future[Outcome]
     over: asyncio.Event = field(default_factory=asyncio.Event)
-    model_calls: list[Usage] = field(default_factory=list)
+    asking: set[asyncio.Task[None]] = field(default_factory=set)
 
     def receive(self, event: Event) -> None:
-        if event.usage:
-            self.model_calls.append(event.usage)
-        try:
+        with self._raising_to_caller():
             self.on_event(event)
+
+    def ask(self, grant: Callable[[], None]) -> None:
+        async def answer() -> None:
+            with self._raising_to_caller():
+                if self.permit:
+                    await self.permit()
+                if not self.decided.done():
+                    grant()
+
+        self.asking.add(task := asyncio.create_task(answer()))
+        task.add_done_callback(self.asking.discard)
+
+    @contextmanager
+    def _raising_to_caller(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # noqa: BLE001 - raised to this run's caller, and harms no other run
             if not self.decided.done():
                 self.decided.set_exception(error)
@@ -42,15 +57,13 @@ class _Run:
     def finish(self, outcome: Outcome) -> None:
         if not self.decided.done():
             self.decided.set_result(outcome)
+        for task in self.asking:
+            task.cancel()
         self.over.set()
 
-    def fault(self, reason: str) -> Outcome:
-        return Outcome(
-            ending=Ending.FAULT,
-            error=clean_text(reason, self.spec.model.api_key if self.spec.model else None),
-            num_turns=len(self.model_calls),
-            usage=sum(self.model_calls, Usage()),
-        )
+    def lost(self, reason: str) -> Outcome:
+        secret = self.spec.model.api_key if self.spec.model else None
+        return Outcome(ending=Ending.WORKER_LOST, error=clean_text(reason, secret))
 
 
 class WorkerProcess:
@@ -69,10 +82,10 @@ class WorkerProcess:
     def warm(self, agent: str, provider: str | None) -> None:
         self._send(Order(run=next(self._numbers), warm=(agent, provider)))
 
-    async def run(self, spec: AttemptSpec, on_event: Callable[[Event], None]) -> Outcome:
+    async def run(self, spec: AttemptSpec, on_event: Callable[[Event], None], permit: Permit | None) -> Outcome:
         number = next(self._numbers)
         self._send(Order(run=number, start=spec))
-        run = self._runs[number] = _Run(spec, on_event, asyncio.get_running_loop().create_future())
+        run = self._runs[number] = _Run(spec, on_event, permit, asyncio.get_running_loop().create_future())
         try:
             return await run.decided
         finally:
@@ -126,7 +139,7 @@ class WorkerProcess:
             self.alive = False
             self._kill()
             for run in self._runs.values():
-                run.finish(run.fault(reason))
+                run.finish(run.lost(reason))
             self._runs.clear()
 
     async def _serve(self, process: Process) -> str:
@@ -148,9 +161,11 @@ class WorkerProcess:
             return
         if report.event:
             run.receive(report.event)
+        elif report.asks_permit:
+            run.ask(lambda: self._send(Order(run=report.run, permitted=True)))
         else:
             del self._runs[report.run]
-            run.finish(report.outcome or run.fault("The attempt was stopped."))
+            run.finish(report.outcome or run.lost("The attempt was stopped."))
 
 
 async def _spawn() -> Process:

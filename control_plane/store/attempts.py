@@ -8,6 +8,7 @@ from sqlmodel import Session, col, select
 
 from assay_core.database import Store, looks_up, reads, writes
 from assay_core.errors import NotFound
+from control_plane.campaigns.models import EarlierTry
 from control_plane.campaigns.states import ATTEMPT_MOVES, UNFINISHED_ATTEMPTS, AttemptStatus, sources
 from control_plane.store.tables import AttemptRow
 
@@ -24,6 +25,7 @@ class Pending(NamedTuple):
     grading_job_id: str | None
 
 
+_UNSCORED = col(AttemptRow.score).is_(None)
 _peers = aliased(AttemptRow)
 _LAST_REVISION = select(func.coalesce(func.max(_peers.revision), 0)).where(_peers.campaign_id == bindparam("campaign"))
 
@@ -55,9 +57,20 @@ def last_revision(db: Session, campaign_id: str) -> int:
     return db.exec(_LAST_REVISION, params={"campaign": campaign_id}).one()
 
 
-def attempts_of(db: Session, campaign_id: str, offset: int = 0, limit: int | None = None) -> Sequence[AttemptRow]:
-    query = select(AttemptRow).where(AttemptRow.campaign_id == campaign_id, AttemptRow.position >= offset)
-    return db.exec(query.order_by(col(AttemptRow.position)).limit(limit)).all()
+def attempts_of(db: Session, campaign_id: str) -> Sequence[AttemptRow]:
+    query = select(AttemptRow).where(AttemptRow.campaign_id == campaign_id)
+    return db.exec(query.order_by(col(AttemptRow.position))).all()
+
+
+def reopen_unscored(db: Session, campaign_id: str) -> None:
+    """The one way out of a final state. They go on from whatever of them is on disk."""
+    revision = last_revision(db, campaign_id) + 1
+    ended = col(AttemptRow.status).in_([AttemptStatus.FAILED, AttemptStatus.CANCELLED])
+    for row in db.exec(select(AttemptRow).where(AttemptRow.campaign_id == campaign_id, ended, _UNSCORED)):
+        if row.task_payload or row.error:
+            row.earlier_tries = [*row.earlier_tries, EarlierTry.model_validate(row, from_attributes=True)]
+        row.status = AttemptStatus.INTERRUPTED if row.task_payload else AttemptStatus.QUEUED
+        row.cause, row.error, row.revision = None, None, revision
 
 
 class AttemptStore(Store):
@@ -69,8 +82,10 @@ class AttemptStore(Store):
 
     @looks_up
     def get(self, db: Session, campaign_id: str, attempt_id: str) -> AttemptRow:
-        attempt = db.get(AttemptRow, attempt_id)
-        if not attempt or attempt.campaign_id != campaign_id:
+        """By its id, or by its number in the campaign, from 1."""
+        numbered = attempt_id.isdecimal() and len(attempt_id) < 10
+        wanted = AttemptRow.position == int(attempt_id) - 1 if numbered else AttemptRow.attempt_id == attempt_id
+        if not (attempt := db.exec(select(AttemptRow).where(AttemptRow.campaign_id == campaign_id, wanted)).first()):
             raise NotFound(f"Campaign {campaign_id} has no attempt {attempt_id!r}.")
         return attempt
 
@@ -84,8 +99,16 @@ class AttemptStore(Store):
         return [Pending(*row) for row in db.exec(query)]
 
     @reads
-    def page(self, db: Session, campaign_id: str, offset: int, limit: int) -> Sequence[AttemptRow]:
-        return attempts_of(db, campaign_id, offset, limit)
+    def any_without_work(self, db: Session, campaign_id: str, *, unscored: bool) -> bool:
+        """Whether an agent has yet to run, for an unfinished attempt or, with `unscored`, any without a score."""
+        wanted = _UNSCORED if unscored else col(AttemptRow.status).in_(UNFINISHED_ATTEMPTS)
+        query = select(AttemptRow.position).where(AttemptRow.campaign_id == campaign_id, wanted)
+        return db.exec(query.where(col(AttemptRow.work).is_(None)).limit(1)).first() is not None
+
+    @reads
+    def known_spend(self, db: Session, campaign_id: str) -> float:
+        spend = func.total(AttemptRow.cost_usd) + func.total(AttemptRow.judge_cost_usd)
+        return float(db.exec(select(spend).where(AttemptRow.campaign_id == campaign_id)).one())
 
     @looks_up
     def revision(self, db: Session, campaign_id: str) -> int:

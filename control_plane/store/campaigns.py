@@ -12,13 +12,16 @@ from assay_core.protocol import TaskEntry
 from control_plane.campaigns.models import Summary
 from control_plane.campaigns.states import (
     CAMPAIGN_MOVES,
+    ENDED_CAMPAIGNS,
+    LIVE_CAMPAIGNS,
     UNFINISHED_ATTEMPTS,
     AttemptStatus,
     CampaignStatus,
     Cause,
     sources,
 )
-from control_plane.store.attempts import attempts_of, move_all
+from control_plane.store.attempts import attempts_of, move_all, reopen_unscored
+from control_plane.store.sharing import require_owner, visible_to
 from control_plane.store.summary import summarise
 from control_plane.store.tables import AttemptRow, CampaignRow
 
@@ -33,7 +36,9 @@ def _move(db: Session, campaign_id: str, target: CampaignStatus, **values: Any) 
 
 
 def _status(db: Session, campaign_id: str) -> str:
-    return db.exec(select(CampaignRow.status).where(CampaignRow.campaign_id == campaign_id)).one()
+    if not (status := db.exec(select(CampaignRow.status).where(CampaignRow.campaign_id == campaign_id)).first()):
+        raise NotFound(f"Campaign {campaign_id} has been deleted.")
+    return status
 
 
 class CampaignStore(Store):
@@ -43,19 +48,21 @@ class CampaignStore(Store):
 
     @writes
     def delete(self, db: Session, campaign_id: str) -> None:
+        if _status(db, campaign_id) in LIVE_CAMPAIGNS:
+            raise Conflict("The campaign is running. Cancel it first.")
         db.exec(delete(CampaignRow).where(col(CampaignRow.campaign_id) == campaign_id))
 
     @looks_up
-    def get(self, db: Session, owner_id: str, campaign_id: str) -> CampaignRow:
+    def get(self, db: Session, user_id: str, campaign_id: str, *, to_change: bool = False) -> CampaignRow:
         """The start of an id will do, if only one campaign has it."""
         prefix = campaign_id.strip().lower()
         matching = col(CampaignRow.campaign_id).between(prefix, prefix + "g")
-        found = db.exec(select(CampaignRow).where(CampaignRow.owner_id == owner_id, matching).limit(2)).all()
+        found = db.exec(select(CampaignRow).where(visible_to(CampaignRow, user_id), matching).limit(2)).all()
         if not found or len(prefix) < _SHORTEST_PREFIX:
             raise NotFound(f"There is no campaign {campaign_id!r}. `assay list` shows yours.")
         if len(found) > 1:
             raise NotFound(f"More than one campaign's id starts with {campaign_id}. Give more of it.")
-        return found[0]
+        return require_owner(found[0], user_id) if to_change else found[0]
 
     @reads
     def with_attempts(self, db: Session, campaign_id: str) -> tuple[CampaignRow, Summary, Sequence[AttemptRow]]:
@@ -64,9 +71,9 @@ class CampaignStore(Store):
         return db.get_one(CampaignRow, campaign_id), summarise(db, campaign_id), attempts_of(db, campaign_id)
 
     @reads
-    def of_owner(self, db: Session, owner_id: str) -> Sequence[CampaignRow]:
-        own = select(CampaignRow).where(CampaignRow.owner_id == owner_id)
-        return db.exec(own.order_by(col(CampaignRow.updated_at).desc())).all()
+    def visible(self, db: Session, user_id: str) -> Sequence[CampaignRow]:
+        visible = select(CampaignRow).where(visible_to(CampaignRow, user_id))
+        return db.exec(visible.order_by(col(CampaignRow.updated_at).desc())).all()
 
     @reads
     def in_states(self, db: Session, states: Collection[CampaignStatus]) -> Sequence[CampaignRow]:
@@ -87,16 +94,16 @@ class CampaignStore(Store):
         db.get_one(CampaignRow, campaign_id).sqlmodel_update(values)
 
     @writes
-    def activate(
-        self, db: Session, /, campaign_id: str, tasks: Sequence[TaskEntry], repeats: int, **values: Any
-    ) -> bool:
+    def activate(self, db: Session, /, campaign_id: str, tasks: Sequence[TaskEntry], **values: Any) -> bool:
         """Creates every attempt, or none if the campaign was cancelled while it started."""
         now = time.time()
-        if not _move(db, campaign_id, CampaignStatus.ACTIVE, started_at=now, **values):
+        if _status(db, campaign_id) != CampaignStatus.STARTING:
             return False
+        _move(db, campaign_id, CampaignStatus.ACTIVE, started_at=now, **values)
+        fresh = {"cost_usd": 0, "judge_cost_usd": 0, "earlier_tries": [], "sandbox": values["sandbox"].backend}
         # Repeat by repeat, so that a campaign that is stopped early has covered as many questions as it could.
-        for repeat in range(repeats):
-            shared = {"campaign_id": campaign_id, "repeat": repeat, "cost_usd": 0, "created_at": now, "updated_at": now}
+        for repeat in range(values["configuration"].repeats):
+            shared = {"campaign_id": campaign_id, "repeat": repeat, "created_at": now, "updated_at": now, **fresh}
             attempts = [
                 {"attempt_id": uuid4().hex, "idempotency_key": uuid4().hex, "position": position}
                 | {"question_id": task.question_id, "question": task, **shared}
@@ -104,6 +111,15 @@ class CampaignStore(Store):
             ]
             db.connection().execute(insert(AttemptRow), attempts)
         return True
+
+    @writes
+    def reopen(self, db: Session, /, campaign_id: str, *, retry: bool, **values: Any) -> bool:
+        if _status(db, campaign_id) not in {CampaignStatus.PAUSED, *(ENDED_CAMPAIGNS if retry else ())}:
+            return False
+        if retry:
+            reopen_unscored(db, campaign_id)
+        values |= {"error": None, "interrupted": False, "finished_at": None}
+        return _move(db, campaign_id, CampaignStatus.ACTIVE, **values)
 
     @writes
     def request_cancel(self, db: Session, campaign_id: str) -> None:

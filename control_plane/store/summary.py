@@ -10,6 +10,9 @@ from control_plane.campaigns.models import Summary
 from control_plane.campaigns.states import UNFINISHED_ATTEMPTS
 from control_plane.store.tables import AttemptRow
 
+_COSTS = ("cost_usd", "judge_cost_usd")
+_COUNTS = ("active_ms", "judge_tokens", *Usage.model_fields)
+
 
 def summarise(db: Session, campaign_id: str) -> Summary:
     of_campaign = col(AttemptRow.campaign_id) == campaign_id
@@ -20,9 +23,9 @@ def summarise(db: Session, campaign_id: str) -> Summary:
             func.count(col(AttemptRow.score)).label("scored"),
             func.total(cast(AttemptRow.passed, Integer)).label("passed"),
             func.total(cast(AttemptRow.truncated, Integer)).label("truncated"),
-            func.total(AttemptRow.cost_usd).label("cost_usd"),
-            func.count().filter(col(AttemptRow.cost_usd).is_(None)).label("unpriced"),
-            *(func.sum(getattr(AttemptRow, name)).label(name) for name in Usage.model_fields),
+            func.total(cast(AttemptRow.resumed, Integer)).label("resumed"),
+            *(func.total(getattr(AttemptRow, name)).label(name) for name in (*_COSTS, *_COUNTS)),
+            *(func.count(getattr(AttemptRow, name)).label(f"known_{name}") for name in _COSTS),
         )
         .where(of_campaign)
         .group_by(AttemptRow.status)
@@ -34,8 +37,11 @@ def summarise(db: Session, campaign_id: str) -> Summary:
     def total(name: str) -> int:
         return int(sum(getattr(group, name) for group in by_status))
 
+    def cost(name: str) -> float | None:
+        return sum(getattr(group, name) for group in by_status) if total(f"known_{name}") == total("attempts") else None
+
     return Summary(
-        **{name: total(name) for name in ("attempts", "scored", "passed", "truncated")},
+        **{name: total(name) for name in ("attempts", "scored", "passed", "truncated", "resumed", *_COUNTS[:2])},
         mean_score=mean_score,
         interval=interval,
         questions=len(means),
@@ -43,5 +49,6 @@ def summarise(db: Session, campaign_id: str) -> Summary:
         finished=sum(group.attempts for group in by_status if group.status not in UNFINISHED_ATTEMPTS),
         by_status={group.status: group.attempts for group in by_status},
         usage=Usage(**{name: total(name) for name in Usage.model_fields}),
-        cost_usd=None if total("unpriced") else sum(group.cost_usd for group in by_status),
+        cost_usd=cost("cost_usd"),
+        judge_cost_usd=cost("judge_cost_usd"),
     )

@@ -3,13 +3,14 @@
 import time
 from pathlib import Path
 
-from sqlalchemy import Index, MetaData
+from sqlalchemy import Column, Computed, Index, MetaData, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from assay_core.database import json_field
 from assay_core.protocol import Grade, TaskEntry
 from assay_core.submission import Usage
-from control_plane.campaigns.models import Configuration, Summary, TaskPayload, Work
+from control_plane.attempt.sandbox.policy import SandboxPolicy
+from control_plane.campaigns.models import Configuration, EarlierTry, Summary, TaskPayload, Work
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -17,6 +18,17 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 class Table(SQLModel):
     metadata = MetaData()
+
+
+class UserRow(Table, table=True):
+    __tablename__ = "users"
+
+    user_id: str = Field(primary_key=True)
+    password_hash: str | None = None
+    admin: bool = False
+    # The name stays taken, so that nobody inherits what this user left.
+    disabled: bool = False
+    created_at: float = Field(default_factory=time.time)
 
 
 class TokenRow(Table, table=True):
@@ -40,6 +52,8 @@ class CampaignRow(Table, table=True):
     owner_id: str = Field(index=True)
     model_name: str
     label: str | None = None
+    shared: bool = False
+    archived: bool = False
     status: str = Field(default=CampaignStatus.DRAFT, index=True)
     error: str | None = None
     # Paused only because its control plane stopped, so the next `assay serve` goes on with it.
@@ -53,15 +67,39 @@ class CampaignRow(Table, table=True):
     started_at: float | None = None
     finished_at: float | None = None
     benchmark_run_ids: list[str] = json_field(list[str], default_factory=list)
-    # The jury's models, if a question needs one.
-    judges: list[str] = json_field(list[str], default_factory=list)
+    # The jury's models. None if no question needs one.
+    judges: list[str] | None = json_field(list[str], default=None)
+    sandbox: SandboxPolicy | None = json_field(SandboxPolicy, default=None)
     warnings: list[str] = json_field(list[str], default_factory=list)
     # As of the campaign's last change of state. A live campaign's is computed from its attempts.
     summary: Summary = json_field(Summary, default_factory=Summary)
     configuration: Configuration = json_field(Configuration)
 
 
-class AttemptRow(Table, table=True):
+class Spend(SQLModel):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    cost_usd: float | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(**{name: getattr(self, name) for name in Usage.model_fields})
+
+
+# `states.Verdict`, computed by SQLite so that it can filter and count by it.
+_VERDICT = """CASE
+    WHEN status = 'completed' THEN CASE WHEN passed THEN 'passed' WHEN score > 0 THEN 'partial' ELSE 'wrong' END
+    WHEN status = 'failed' THEN CASE WHEN score IS NULL THEN 'unscored' ELSE 'crashed' END
+    WHEN status IN ('runtime_starting', 'cancelling') THEN 'running'
+    WHEN status = 'submitting' THEN 'grading'
+    ELSE status END"""
+
+
+class AttemptRow(Table, Spend, table=True):
     """Long columns come last, so that SQLite can sum the short ones without reading them."""
 
     __tablename__ = "attempts"
@@ -81,12 +119,13 @@ class AttemptRow(Table, table=True):
     cause: str | None = None
     score: float | None = None
     passed: bool | None = None
+    verdict: str | None = Field(default=None, sa_column=Column(String, Computed(_VERDICT, persisted=False)))
     truncated: bool = False
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int = 0
-    cache_read_tokens: int = 0
-    cost_usd: float | None = None
+    resumed: bool = False
+    sandbox: str
+    active_ms: int = 0
+    judge_tokens: int = 0
+    judge_cost_usd: float | None = None
     idempotency_key: str
     benchmark_attempt_id: str | None = None
     grading_job_id: str | None = None
@@ -96,15 +135,44 @@ class AttemptRow(Table, table=True):
     question: TaskEntry = json_field(TaskEntry)
     task_payload: TaskPayload | None = json_field(TaskPayload, default=None)
     grade: Grade | None = json_field(Grade, default=None)
+    earlier_tries: list[EarlierTry] = json_field(list[EarlierTry], default_factory=list)
     work: Work | None = json_field(Work, default=None)
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(**{name: getattr(self, name) for name in Usage.model_fields})
 
     @property
     def runtime_session_id(self) -> str:
         return session_id(self.campaign_id, self.position)
+
+
+class QuestionSetRow(Table, table=True):
+    __tablename__ = "question_sets"
+    __table_args__ = (UniqueConstraint("owner_id", "name"),)
+
+    set_id: str = Field(primary_key=True)
+    owner_id: str
+    name: str
+    shared: bool
+    created_at: float = Field(default_factory=time.time)
+    updated_at: float = Field(default_factory=time.time)
+    question_ids: list[str] = json_field(list[str])
+
+
+class SessionRow(Table, Spend, table=True):
+    """A user's conversation with the agent. Whether the agent is at work is known only to the running process."""
+
+    __tablename__ = "sessions"
+
+    session_id: str = Field(primary_key=True)
+    owner_id: str = Field(index=True)
+    title: str | None = None
+    shared: bool = False
+    model_name: str
+    named_model: str | None = None
+    base_url: str | None = None
+    instruction: str | None = None
+    network: bool = False
+    error: str | None = None
+    created_at: float = Field(default_factory=time.time)
+    updated_at: float = Field(default_factory=time.time)
 
 
 def session_id(campaign_id: str, position: int) -> str:

@@ -38,7 +38,9 @@ async def test_cached_and_reasoning_tokens_count_once(play, provider):
     tokens = {"prompt_tokens": 100, "cached_tokens": 60, "completion_tokens": 30, "reasoning_tokens": 20}
     result = await play([bash("true", **tokens), Reply("Done.", **tokens)], provider)
 
-    expected = Usage(prompt_tokens=200, completion_tokens=60, total_tokens=260, cache_read_tokens=120)
+    expected = Usage(
+        prompt_tokens=200, completion_tokens=60, total_tokens=260, cache_read_tokens=120, reasoning_tokens=40
+    )
     assert result.outcome.usage == expected
     assert sum((event.usage for event in result.events if event.kind == "model_call"), Usage()) == expected
 

@@ -78,7 +78,7 @@ async def test_a_dead_worker_is_a_fault_and_is_replaced(make_spec, sleepers, wor
         await until(lambda: sleepers.count() == 2)
         workers()[0].kill()
         outcome = await task
-        assert outcome.ending == Ending.FAULT and "worker" in outcome.error
+        assert outcome.ending == Ending.WORKER_LOST and "worker" in outcome.error
         await until(lambda: sleepers.count() == 0)
         assert (await executor.run(make_spec(agent="noop"), ignore)).ending == Ending.FINISHED
     assert workers() == []

@@ -34,7 +34,7 @@ async def test_waiting_as_asked_uses_none_of_the_agents_time(play, provider):
 
 async def test_retries_are_bounded_and_earlier_spend_is_kept(play, provider):
     result = await play([bash("true"), Reply(status=500, headers={"Retry-After": "0"})], provider, model_retries=2)
-    assert (result.outcome.ending, result.outcome.usage.total_tokens) == (Ending.FAULT, 15)
+    assert (result.outcome.ending, result.outcome.usage.total_tokens) == (Ending.OUTAGE, 15)
     assert len(result.requests) == 1 + 3
 
 
@@ -50,7 +50,7 @@ async def test_retries_are_bounded_and_earlier_spend_is_kept(play, provider):
         (Reply("prompt is too long: 210000 tokens", status=400), Ending.CONTEXT_FULL),
         (Reply("The input token count exceeds the maximum number of tokens allowed", status=400), Ending.CONTEXT_FULL),
         (Reply("Something else", status=400), Ending.FAULT),
-        (Reply("Come back tomorrow", status=429, headers={"Retry-After": "86400"}), Ending.FAULT),
+        (Reply("Come back tomorrow", status=429, headers={"Retry-After": "86400"}), Ending.MODEL_REFUSED),
     ],
 )
 async def test_what_waiting_cannot_mend_ends_at_once(play, provider, reply, ending):

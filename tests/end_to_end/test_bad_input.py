@@ -13,7 +13,7 @@ from tests.support.processes import bench_server, with_model
 def model():
     with ModelServer(["42"]) as server:
         yield server
-    assert server.requests == []
+    assert server.requests == server.checks == []
 
 
 def message(done):

@@ -39,6 +39,8 @@ def test_the_agent_solves_a_question_on_each_providers_wire_format(assay, tmp_pa
         "completion_tokens": 15,
         "total_tokens": 45,
         "cache_read_tokens": 4,
+        "cache_write_tokens": 0,
+        "reasoning_tokens": 0,
     }
     assert sorted(attempt["result"]["artifacts"]) == ["notes.md", "out/sum.txt"]
     assert all(KEY in str(request.headers) and request.provider == provider for request in model.requests)

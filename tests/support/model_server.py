@@ -9,6 +9,8 @@ A script is a list or a function. A list is indexed by `Request.turn`, the numbe
 conversation, so concurrent attempts each get all of it; its last item repeats. An error in a list therefore never
 clears: to fail only at first, use a function, which gets each `Request`. A string stands for `Reply(text)`.
 
+The tiny call that checks a model before a campaign gets `check_reply`, and is listed in `checks` instead.
+
 The server has its own thread, so the same `with` serves sync and async tests. Assay streams no replies, so neither
 does this server.
 """
@@ -94,8 +96,10 @@ def _blocks(message):
 
 
 class ModelServer:
-    def __init__(self, script):
+    def __init__(self, script, check_reply="OK"):
         self.script = script
+        self.check_reply = check_reply
+        self.checks = []
         self.requests = []
         self.closing = threading.Event()
 
@@ -117,8 +121,9 @@ class ModelServer:
         return ModelEndpoint(model=f"{provider}/scripted", base_url=self.url(provider), api_key=api_key)
 
     def reply_to(self, request):
-        self.requests.append(request)
-        script = self.script
+        is_check = request.prompt == "Reply with the word OK."
+        (self.checks if is_check else self.requests).append(request)
+        script = [self.check_reply] if is_check else self.script
         reply = script(request) if callable(script) else script[min(request.turn, len(script) - 1)]
         return Reply(reply) if isinstance(reply, str) else reply
 

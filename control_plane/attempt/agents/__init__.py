@@ -13,6 +13,8 @@ AGENTS = {
     "reference": "control_plane.attempt.agents.reference",
     "noop": "control_plane.attempt.agents.noop",
 }
+PROBE = "probe"
+_MODULES = AGENTS | {PROBE: "control_plane.attempt.agents.probe"}
 
 _loaded: dict[tuple[str, str | None], Agent] = {}
 _loading = threading.Lock()
@@ -20,7 +22,7 @@ _loading = threading.Lock()
 
 async def load_agent(name: str, provider: str | None) -> Agent:
     """Imports take seconds, so they run in a thread while other attempts go on."""
-    if name not in AGENTS:
+    if name not in _MODULES:
         raise InvalidInput(f"There is no agent {name!r}. Choose one of {', '.join(AGENTS)}.")
     return _loaded.get((name, provider)) or await asyncio.to_thread(_load, name, provider)
 
@@ -31,7 +33,7 @@ def _load(name: str, provider: str | None) -> Agent:
             # What is imported stays for good; the collector would only scan it again and again.
             gc.disable()
             try:
-                _loaded[name, provider] = importlib.import_module(AGENTS[name]).create(provider)
+                _loaded[name, provider] = importlib.import_module(_MODULES[name]).create(provider)
                 gc.freeze()
             finally:
                 gc.enable()

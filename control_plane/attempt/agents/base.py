@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from control_plane.attempt.clock import Clock
 from control_plane.attempt.sandbox.base import Sandbox
-from control_plane.attempt.spec import AttemptSpec, Ending
+from control_plane.attempt.spec import AttemptSpec, Ending, PermitRequest
 from control_plane.attempt.transcript import Transcript
 
 
@@ -17,8 +17,15 @@ class Attempt:
     sandbox: Sandbox
     transcript: Transcript
     clock: Clock
+    ask: Callable[[PermitRequest], None]
     # Tool calls of one reply run in the order given, since a later one often needs an earlier one's files.
     tool_order: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def permit(self) -> None:
+        """Returns when a model call may be made. Whoever refuses one stops the attempt."""
+        self.ask(request := PermitRequest())
+        with self.clock.stopped():
+            await request.wait()
 
 
 class AgentStopped(Exception):

@@ -8,4 +8,4 @@ def create(provider: str | None) -> Agent:
 
 
 async def _do_nothing(attempt: Attempt) -> None:
-    return
+    attempt.transcript.user(attempt.prompt)

@@ -18,6 +18,7 @@ def create(provider: str | None) -> Agent:
 
 async def _run_solution(attempt: Attempt) -> None:
     solution, transcript = attempt.spec.solution, attempt.transcript
+    transcript.user(attempt.prompt)
     if solution is None:
         raise AgentStopped(Ending.AGENT_CRASHED, "This question has no solution for the reference agent to run.")
     # The source goes by standard input, so it is in neither the workspace nor the transcript.

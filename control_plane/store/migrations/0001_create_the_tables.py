@@ -14,6 +14,8 @@ def upgrade() -> None:
         sa.Column("owner_id", sa.String(), nullable=False),
         sa.Column("model_name", sa.String(), nullable=False),
         sa.Column("label", sa.String(), nullable=True),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("error", sa.String(), nullable=True),
         sa.Column("interrupted", sa.Boolean(), nullable=False),
@@ -25,7 +27,8 @@ def upgrade() -> None:
         sa.Column("started_at", sa.Float(), nullable=True),
         sa.Column("finished_at", sa.Float(), nullable=True),
         sa.Column("benchmark_run_ids", sa.Text(), nullable=False),
-        sa.Column("judges", sa.Text(), nullable=False),
+        sa.Column("judges", sa.Text(), nullable=True),
+        sa.Column("sandbox", sa.Text(), nullable=True),
         sa.Column("warnings", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("configuration", sa.Text(), nullable=False),
@@ -34,6 +37,44 @@ def upgrade() -> None:
     with op.batch_alter_table("campaigns", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_campaigns_owner_id"), ["owner_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_campaigns_status"), ["status"], unique=False)
+
+    op.create_table(
+        "question_sets",
+        sa.Column("set_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("updated_at", sa.Float(), nullable=False),
+        sa.Column("question_ids", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("set_id"),
+        sa.UniqueConstraint("owner_id", "name"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("prompt_tokens", sa.Integer(), nullable=False),
+        sa.Column("completion_tokens", sa.Integer(), nullable=False),
+        sa.Column("total_tokens", sa.Integer(), nullable=False),
+        sa.Column("cache_read_tokens", sa.Integer(), nullable=False),
+        sa.Column("cache_write_tokens", sa.Integer(), nullable=False),
+        sa.Column("reasoning_tokens", sa.Integer(), nullable=False),
+        sa.Column("cost_usd", sa.Float(), nullable=True),
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=True),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.Column("model_name", sa.String(), nullable=False),
+        sa.Column("named_model", sa.String(), nullable=True),
+        sa.Column("base_url", sa.String(), nullable=True),
+        sa.Column("instruction", sa.String(), nullable=True),
+        sa.Column("network", sa.Boolean(), nullable=False),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("updated_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("session_id"),
+    )
+    with op.batch_alter_table("sessions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sessions_owner_id"), ["owner_id"], unique=False)
 
     op.create_table(
         "tokens",
@@ -50,7 +91,23 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_tokens_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "users",
+        sa.Column("user_id", sa.String(), nullable=False),
+        sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("admin", sa.Boolean(), nullable=False),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("user_id"),
+    )
+    op.create_table(
         "attempts",
+        sa.Column("prompt_tokens", sa.Integer(), nullable=False),
+        sa.Column("completion_tokens", sa.Integer(), nullable=False),
+        sa.Column("total_tokens", sa.Integer(), nullable=False),
+        sa.Column("cache_read_tokens", sa.Integer(), nullable=False),
+        sa.Column("cache_write_tokens", sa.Integer(), nullable=False),
+        sa.Column("reasoning_tokens", sa.Integer(), nullable=False),
+        sa.Column("cost_usd", sa.Float(), nullable=True),
         sa.Column("attempt_id", sa.String(), nullable=False),
         sa.Column("campaign_id", sa.String(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -61,12 +118,21 @@ def upgrade() -> None:
         sa.Column("cause", sa.String(), nullable=True),
         sa.Column("score", sa.Float(), nullable=True),
         sa.Column("passed", sa.Boolean(), nullable=True),
+        sa.Column(
+            "verdict",
+            sa.String(),
+            sa.Computed(
+                "CASE\n    WHEN status = 'completed' THEN CASE WHEN passed THEN 'passed' WHEN score > 0 THEN 'partial' ELSE 'wrong' END\n    WHEN status = 'failed' THEN CASE WHEN score IS NULL THEN 'unscored' ELSE 'crashed' END\n    WHEN status IN ('runtime_starting', 'cancelling') THEN 'running'\n    WHEN status = 'submitting' THEN 'grading'\n    ELSE status END",
+                persisted=False,
+            ),
+            nullable=True,
+        ),
         sa.Column("truncated", sa.Boolean(), nullable=False),
-        sa.Column("prompt_tokens", sa.Integer(), nullable=False),
-        sa.Column("completion_tokens", sa.Integer(), nullable=False),
-        sa.Column("total_tokens", sa.Integer(), nullable=False),
-        sa.Column("cache_read_tokens", sa.Integer(), nullable=False),
-        sa.Column("cost_usd", sa.Float(), nullable=True),
+        sa.Column("resumed", sa.Boolean(), nullable=False),
+        sa.Column("sandbox", sa.String(), nullable=False),
+        sa.Column("active_ms", sa.Integer(), nullable=False),
+        sa.Column("judge_tokens", sa.Integer(), nullable=False),
+        sa.Column("judge_cost_usd", sa.Float(), nullable=True),
         sa.Column("idempotency_key", sa.String(), nullable=False),
         sa.Column("benchmark_attempt_id", sa.String(), nullable=True),
         sa.Column("grading_job_id", sa.String(), nullable=True),
@@ -76,6 +142,7 @@ def upgrade() -> None:
         sa.Column("question", sa.Text(), nullable=False),
         sa.Column("task_payload", sa.Text(), nullable=True),
         sa.Column("grade", sa.Text(), nullable=True),
+        sa.Column("earlier_tries", sa.Text(), nullable=False),
         sa.Column("work", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.campaign_id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("attempt_id"),

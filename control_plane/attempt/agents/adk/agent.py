@@ -16,10 +16,12 @@ from assay_core.errors import InvalidInput
 from assay_core.models.calls import prepare_provider
 from assay_core.models.endpoint import ModelEndpoint
 from control_plane.attempt.agents.adk.current import current_attempt
+from control_plane.attempt.agents.adk.history import AGENT, conversation, user_content
 from control_plane.attempt.agents.adk.rehearsal import rehearse
 from control_plane.attempt.agents.adk.tools import answer_unknown_tool, sandbox_tools
-from control_plane.attempt.agents.adk.turns import RecordedModel
-from control_plane.attempt.agents.base import Agent, Attempt
+from control_plane.attempt.agents.adk.turns import REPLY_CUT, RecordedModel
+from control_plane.attempt.agents.base import Agent, AgentStopped, Attempt
+from control_plane.attempt.spec import Ending
 
 DEFAULT_INSTRUCTION = (
     "You solve a task on your own, in a Linux sandbox; nobody will answer questions. "
@@ -27,6 +29,11 @@ DEFAULT_INSTRUCTION = (
     "`python` has numpy, scipy and pymatgen. "
     "Follow the file names, formats and units that the task asks for. "
     "A message without a tool call ends the task and is graded as your final answer."
+)
+CHAT_INSTRUCTION = (
+    "You work with a researcher, in a Linux sandbox. Use the tools to look at files and to compute results, "
+    "and check them before you reply. `python` has numpy, scipy and pymatgen. "
+    "The files that the researcher uploads are in `inputs/`. Leave the files that you make in the working directory."
 )
 _BROKEN_CALL_REPLY = "Your last tool call could not be read. Call one of your tools again, with valid JSON arguments."
 _BROKEN_CALLS = (types.FinishReason.MALFORMED_FUNCTION_CALL, types.FinishReason.UNEXPECTED_TOOL_CALL)
@@ -47,21 +54,26 @@ async def _run(attempt: Attempt) -> None:
     current_attempt.set(attempt)
     runner = _runner(spec.model)
     sessions = runner.session_service
-    await sessions.create_session(app_name=_APP, user_id=_APP, session_id=spec.session_id)
+    session = await sessions.create_session(app_name=_APP, user_id=_APP, session_id=spec.session_id)
     try:
-        last = await _converse(runner, spec.session_id, attempt.prompt)
+        *earlier, last = conversation(attempt)
+        for step in earlier:
+            await sessions.append_event(session, step)
+        if last.content and last.author == "user":
+            last = await _converse(runner, session.id, last.content)
+        elif last.finish_reason == types.FinishReason.MAX_TOKENS:
+            raise AgentStopped(Ending.REPLY_CUT, REPLY_CUT)
         while last.error_code in _BROKEN_CALLS:
             attempt.transcript.user(_BROKEN_CALL_REPLY)
-            last = await _converse(runner, spec.session_id, _BROKEN_CALL_REPLY)
+            last = await _converse(runner, session.id, user_content(_BROKEN_CALL_REPLY))
         if last.error_code:
             attempt.transcript.notice(f"The model's last reply was empty: {last.error_message or last.error_code}")
     finally:
-        await sessions.delete_session(app_name=_APP, user_id=_APP, session_id=spec.session_id)
+        await sessions.delete_session(app_name=_APP, user_id=_APP, session_id=session.id)
 
 
-async def _converse(runner: Runner, session_id: str, text: str) -> Event:
+async def _converse(runner: Runner, session_id: str, message: types.Content) -> Event:
     """Send a message, let the agent work until it stops, and return ADK's last event."""
-    message = types.Content(role="user", parts=[types.Part(text=text)])
     # The turn limit is ours; ADK's own would end a run at 500 calls.
     config = RunConfig(max_llm_calls=0)
     run = runner.run_async(user_id=_APP, session_id=session_id, new_message=message, run_config=config)
@@ -73,7 +85,7 @@ async def _converse(runner: Runner, session_id: str, text: str) -> Event:
 @lru_cache(maxsize=64)
 def _runner(endpoint: ModelEndpoint) -> Runner:
     agent = LlmAgent(
-        name="agent",
+        name=AGENT,
         model=RecordedModel(model=endpoint.name, endpoint=endpoint),
         instruction=_instruction,
         tools=[*sandbox_tools()],
@@ -86,4 +98,5 @@ def _runner(endpoint: ModelEndpoint) -> Runner:
 
 def _instruction(context: ReadonlyContext) -> str:
     """Given as a function, since ADK reads braces in a plain instruction as variables."""
-    return current_attempt.get().spec.instruction or DEFAULT_INSTRUCTION
+    spec = current_attempt.get().spec
+    return spec.instruction or (CHAT_INSTRUCTION if spec.chat else DEFAULT_INSTRUCTION)

@@ -1,6 +1,6 @@
 """One turn of the built-in agent: the turn limit, the model call with its retries, and the record of the reply."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from uuid import uuid4
 
 from google.adk.models.base_llm import BaseLlm
@@ -8,7 +8,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
-from assay_core.models.calls import call_model
+from assay_core.models.calls import Reply, call_model
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.models.faults import FaultKind, ModelFault
 from assay_core.models.text import clean_json, clean_text
@@ -18,7 +18,12 @@ from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.spec import Ending
 from control_plane.attempt.transcript import Transcript
 
-_ENDINGS = {FaultKind.CONTEXT_FULL: Ending.CONTEXT_FULL, FaultKind.REFUSED: Ending.MODEL_REFUSED}
+REPLY_CUT = "The model's reply was cut off at its token limit."
+_ENDINGS = {
+    FaultKind.TRANSIENT: Ending.OUTAGE,
+    FaultKind.CONTEXT_FULL: Ending.CONTEXT_FULL,
+    FaultKind.REFUSED: Ending.MODEL_REFUSED,
+}
 
 
 class RecordedModel(BaseLlm):
@@ -30,46 +35,60 @@ class RecordedModel(BaseLlm):
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
         attempt = current_attempt.get()
-        if attempt.transcript.turns >= attempt.spec.max_turns:
+        earlier_turns = attempt.transcript.earlier_turns if attempt.spec.chat else 0
+        if attempt.transcript.turns - earlier_turns >= attempt.spec.max_turns:
             raise AgentStopped(Ending.TURN_LIMIT, f"The agent used all of its {attempt.spec.max_turns} turns.")
         llm_request.config.tools = [declarations()]
-        response = await self._call(attempt, llm_request)
-        parts = (response.content and response.content.parts) or []
-        _record_text(parts, attempt.transcript)
-        if response.finish_reason == types.FinishReason.MAX_TOKENS:
-            # Its tool calls may be incomplete, so none of them runs.
-            raise AgentStopped(Ending.REPLY_CUT, "The model's reply was cut off at its token limit.")
-        for call in response.get_function_calls():
-            self._record_call(call, attempt.transcript)
+        reply = await call_patiently(attempt, self.endpoint, llm_request)
+        response, transcript = reply.response, attempt.transcript
+        cut = response.finish_reason == types.FinishReason.MAX_TOKENS
+        content = response.content or types.Content(role="model")
+        _tidy(content.parts or [], self.endpoint, transcript)
+        step = LlmResponse(content=content, finish_reason=response.finish_reason, error_code=response.error_code)
+        transcript.model_call(reply.usage, reply.duration_ms, step.model_dump_json(exclude_none=True))
+        record_reply(step, transcript)
+        if cut:
+            raise AgentStopped(Ending.REPLY_CUT, REPLY_CUT)
         yield response
 
-    async def _call(self, attempt: Attempt, request: LlmRequest) -> LlmResponse:
-        def before_wait(fault: ModelFault, lost_seconds: float, wait_seconds: float) -> None:
-            attempt.clock.give_back(lost_seconds + wait_seconds)
-            attempt.transcript.notice(f"{fault} Trying again in {wait_seconds:.1f} s.")
 
-        try:
-            reply = await call_model(self.endpoint, request, attempt.spec.model_retries, before_wait)
-        except ModelFault as fault:
-            raise AgentStopped(_ENDINGS.get(fault.kind, Ending.FAULT), str(fault)) from fault
-        attempt.transcript.model_call(reply.usage, reply.duration_ms)
-        return reply.response
+async def call_patiently(attempt: Attempt, endpoint: ModelEndpoint, request: LlmRequest) -> Reply:
+    def before_wait(fault: ModelFault, lost_seconds: float, wait_seconds: float) -> None:
+        attempt.clock.give_back(lost_seconds + wait_seconds)
+        attempt.transcript.notice(f"{fault} Trying again in {wait_seconds:.1f} s.", fault.retry_after or 0)
 
-    def _record_call(self, call: types.FunctionCall, transcript: Transcript) -> None:
-        call.name = clean_text(call.name or "unnamed")
-        call.args = clean_json(call.args or {})
-        if not call.id or not call.id.isascii() or call.id in transcript.tool_calls:
-            # ADK keeps ids with its own prefix from Gemini, which pairs calls and results by their order.
-            call.id = ("adk-" if self.endpoint.provider == "gemini" else "call_") + uuid4().hex
-        transcript.tool_call(call.id, call.name, call.args or {})
+    try:
+        return await call_model(endpoint, request, attempt.spec.model_retries, before_wait, attempt.permit)
+    except ModelFault as fault:
+        raise AgentStopped(_ENDINGS.get(fault.kind, Ending.FAULT), str(fault)) from fault
 
 
-def _record_text(parts: list[types.Part], transcript: Transcript) -> None:
+def _tidy(parts: list[types.Part], endpoint: ModelEndpoint, transcript: Transcript) -> None:
+    """The reply goes back to the model with the next request, so it must be valid UTF-8 with distinct call ids."""
+    ids = set()
     for part in parts:
         if part.text:
-            # The text goes back to the model with the next request, which must be valid UTF-8.
             part.text = clean_text(part.text)
-    if thoughts := "\n\n".join(part.text for part in parts if part.text and part.thought):
+        if call := part.function_call:
+            call.name = clean_text(call.name or "unnamed")
+            call.args = clean_json(call.args or {})
+            if not call.id or not call.id.isascii() or call.id in transcript.tool_calls or call.id in ids:
+                # ADK keeps ids with its own prefix from Gemini, which pairs calls and results by their order.
+                call.id = ("adk-" if endpoint.provider == "gemini" else "call_") + uuid4().hex
+            ids.add(call.id)
+
+
+def record_reply(reply: LlmResponse, transcript: Transcript, recorded: Collection[str] = ()) -> None:
+    """`recorded` holds the kinds of event that the transcript has of this reply already."""
+    parts = (reply.content and reply.content.parts) or []
+    thoughts = "\n\n".join(part.text for part in parts if part.text and part.thought)
+    message = "".join(part.text for part in parts if part.text and not part.thought).strip()
+    if thoughts and "thinking" not in recorded:
         transcript.thinking(thoughts)
-    if message := "".join(part.text for part in parts if part.text and not part.thought).strip():
+    if message and "message" not in recorded:
         transcript.message(message)
+    # The tool calls of a cut reply may be incomplete, so none of them runs.
+    if reply.finish_reason != types.FinishReason.MAX_TOKENS:
+        for call in reply.get_function_calls():
+            if call.id not in transcript.tool_calls:
+                transcript.tool_call(call.id or "", call.name or "", call.args or {})

@@ -1,0 +1,76 @@
+"""Prices a campaign's model calls as they are made, and decides whether the next one may be."""
+
+from typing import Any
+
+from assay_core.models.endpoint import ModelEndpoint
+from assay_core.protocol import Grade
+from control_plane.attempt.spec import Event
+from control_plane.campaigns.backoff import Backoff
+from control_plane.disk import disk_problem
+from control_plane.home import Home
+from control_plane.prices import Prices
+
+
+class Pause(Exception):
+    """No attempt can get further until a person acts. The message says what to do."""
+
+
+class Meter:
+    def __init__(
+        self,
+        home: Home,
+        prices: Prices,
+        model: ModelEndpoint | None,
+        backoff: Backoff,
+        cap_usd: float | None = None,
+        spent_usd: float = 0,
+    ) -> None:
+        self._home = home
+        self._prices = prices
+        self._model = model
+        self._backoff = backoff
+        self._cap_usd = cap_usd
+        self._spent_usd = spent_usd
+        self._unpriced = False
+        # Attempts that an outage has ended since the model last replied.
+        self.outages_in_a_row = 0
+
+    def observe(self, event: Event) -> None:
+        """Fills in the event's cost."""
+        if event.retry_after is not None:
+            self._backoff.failed(event.retry_after)
+        elif event.usage and self._model:
+            self._backoff.succeeded()
+            self.outages_in_a_row = 0
+            event.cost_usd = self._prices.cost(self._model.model, event.usage, self._model.base_url)
+            self._unpriced |= event.cost_usd is None
+            self._spent_usd += event.cost_usd or 0
+
+    def judges_share(self, grade: Grade | None) -> dict[str, Any]:
+        """An attempt's judge columns. Each vote is priced alone, since a long prompt may cost more per token."""
+        results = grade.criteria_results.values() if grade else ()
+        votes = [
+            vote for result in results for vote in result.votes if vote.usage.total_tokens or vote.passed is not None
+        ]
+        costs = [self._prices.cost(vote.judge, vote.usage) for vote in votes]
+        self._spent_usd += (known := sum(filter(None, costs)))
+        tokens = sum(usage.total_tokens for usage in grade.judge_usage.values()) if grade else 0
+        return {"judge_tokens": tokens, "judge_cost_usd": None if None in costs else known}
+
+    async def permit(self) -> None:
+        await self._backoff.wait()
+        self.check_disk()
+        if self._cap_usd is not None and self._unpriced:
+            raise Pause(
+                "The model's endpoint did not say how many tokens a call used, so the spending cap cannot be held. "
+                "To go on without a cap: assay resume ID --no-max-cost"
+            )
+        if self._cap_usd is not None and self._spent_usd >= self._cap_usd:
+            raise Pause(
+                f"The spending cap of ${self._cap_usd:g} is reached, with ${self._spent_usd:.4g} spent. "
+                "To go on, raise it: assay resume ID --max-cost USD"
+            )
+
+    def check_disk(self) -> None:
+        if problem := disk_problem(self._home):
+            raise Pause(problem)

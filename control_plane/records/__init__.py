@@ -1,0 +1,1 @@
+"""What an attempt or a session leaves: its transcript and its files."""
