@@ -7,13 +7,13 @@ leave it half done. It also takes a third less CPU than the same statement throu
 import asyncio
 import sqlite3
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter
-from sqlalchemy import URL, Column, Dialect, MetaData, Text, TypeDecorator, create_engine, event
+from sqlalchemy import URL, Column, Connection, Dialect, MetaData, Text, TypeDecorator, create_engine, event
 from sqlmodel import Field, Session
 
 from assay_core.migrations import migrate
@@ -21,6 +21,8 @@ from assay_core.migrations import migrate
 P = ParamSpec("P")
 T = TypeVar("T")
 S = TypeVar("S", bound="Store")
+
+_TOUCHES_PER_CHECKPOINT = 500
 
 
 class Database:
@@ -30,27 +32,50 @@ class Database:
         migrate(self._engine, path, metadata, migrations)
         self._writer = ThreadPoolExecutor(1, "sqlite-writer")
         self._readers = ThreadPoolExecutor(3, "sqlite-reader")
+        self._last_write: Future[Any] | None = None
+        self._touches = 0
+        # The event loop's own connection. A checkpoint waits for the disk, so it leaves those to the writer thread.
+        self._nearby = self._engine.connect()
+        self._nearby.exec_driver_sql("PRAGMA wal_autocheckpoint = 0")
+        self._nearby.commit()
 
     async def read(self, query: Callable[[Session], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._transact, query)
 
     async def write(self, change: Callable[[Session], T]) -> T:
         """Writes run one at a time, so what `change` reads cannot go stale before it commits."""
-        return await asyncio.get_running_loop().run_in_executor(self._writer, self._transact, change)
+        self._last_write = self._writer.submit(self._transact, change)
+        # Shielded, since a write that is cancelled in the queue would look finished while an earlier one still runs.
+        return await asyncio.shield(asyncio.wrap_future(self._last_write))
+
+    async def touch(self, change: Callable[[Session], T]) -> T:
+        """A write of a row or two. While the writer thread is idle, the hop to it would cost more than the write."""
+        if self._last_write and not self._last_write.done():
+            return await self.write(change)
+        result = self._transact(change, self._nearby)
+        self._touches += 1
+        if self._touches % _TOUCHES_PER_CHECKPOINT == 0:
+            self._last_write = self._writer.submit(self._transact, _checkpoint)
+        return result
 
     def look_up(self, query: Callable[[Session], T]) -> T:
         """For a few rows by an index: less work than the hop to a thread, and in WAL mode no writer holds it up."""
-        with Session(self._engine) as session:
+        with Session(self._nearby) as session:
             return query(session)
 
-    def _transact(self, work: Callable[[Session], T]) -> T:
-        with Session(self._engine, expire_on_commit=False) as session, session.begin():
+    def _transact(self, work: Callable[[Session], T], connection: Connection | None = None) -> T:
+        with Session(connection or self._engine, expire_on_commit=False) as session, session.begin():
             return work(session)
 
     def close(self) -> None:
         self._writer.shutdown()
         self._readers.shutdown()
+        self._nearby.close()
         self._engine.dispose()
+
+
+def _checkpoint(db: Session) -> None:
+    db.connection().exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
@@ -61,7 +86,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 
 class Store:
-    """Queries on one subject. `@looks_up`, `@reads` and `@writes` make each method a transaction to await."""
+    """Queries on one subject. `@looks_up`, `@reads`, `@touches` and `@writes` make each a transaction to await."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -87,6 +112,14 @@ def writes(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concaten
     @wraps(method)
     async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await store.database.write(lambda db: method(store, db, *args, **kwargs))
+
+    return run
+
+
+def touches(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
+    @wraps(method)
+    async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await store.database.touch(lambda db: method(store, db, *args, **kwargs))
 
     return run
 

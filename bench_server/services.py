@@ -72,7 +72,7 @@ async def open_services(options: Options) -> AsyncIterator[Services]:
 
         grader = await stack.enter_async_context(open_grader(options, blobs))
         run_store, submission_store = RunStore(database), SubmissionStore(database)
-        queue = GradingQueue(submission_store, grader)
+        queue = GradingQueue(submission_store, run_store, grader)
         await stack.enter_async_context(queue.working(options.grading_workers))
         submissions = Submissions(submission_store, run_store, blobs, queue)
         yield Services(

@@ -10,14 +10,16 @@ from tenacity import retry, wait_exponential
 
 from assay_core.protocol import Grade
 from bench_server.grading.grader import Grader
+from bench_server.store.runs import RunStore
 from bench_server.store.submissions import SubmissionStore
 
 log = logging.getLogger(__name__)
 
 
 class GradingQueue:
-    def __init__(self, store: SubmissionStore, grader: Grader) -> None:
+    def __init__(self, store: SubmissionStore, runs: RunStore, grader: Grader) -> None:
         self._store = store
+        self._runs = runs
         self._grader = grader
         self._waiting: asyncio.Queue[str] = asyncio.Queue()
         # Judges take minutes, so their jobs move to a line with workers of its own.
@@ -65,7 +67,8 @@ class GradingQueue:
         """A grade and an error. None if the job is in the wrong line."""
         earlier = None
         try:
-            row, task = await self._store.to_grade(job_id)
+            row = await self._store.to_grade(job_id)
+            task = await self._runs.task(None, row.run_id, row.question_id)
             earlier = row.grade
             if not with_jury and self._grader.calls_judges(task.frozen, row.meta, row.files, earlier):
                 return None

@@ -2,11 +2,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, func
+from sqlalchemy import bindparam, func, update
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Session, col, select
 
-from assay_core.database import Store, looks_up, reads, writes
+from assay_core.database import Database, Store, looks_up, reads, writes
 from assay_core.errors import Forbidden, NotFound
 from bench_server.frozen import FrozenQuestion
 from bench_server.store.tables import RunRow, SessionRow, TaskRow, VersionRow
@@ -32,6 +32,13 @@ _TASKS = (
     .where(RunRow.run_id == bindparam("run_id"))
 )
 _TASK = _TASKS.where(TaskRow.question_id == bindparam("question_id"))
+_START = (
+    update(TaskRow)
+    .where(col(TaskRow.run_id) == bindparam("run"), col(TaskRow.question_id) == bindparam("question"))
+    .values(started_at=func.coalesce(TaskRow.started_at, bindparam("now")))
+    .returning(col(TaskRow.started_at))
+)
+_REMEMBERED_TASKS = 1024
 
 
 def own_session(db: Session, token_id: str, session_id: str) -> SessionRow:
@@ -55,14 +62,6 @@ def find_task(db: Session, run_id: str, question_id: str) -> FrozenTask | None:
     return FrozenTask(*found) if found else None
 
 
-def own_task(db: Session, token_id: str, run_id: str, question_id: str) -> FrozenTask:
-    task = find_task(db, run_id, question_id)
-    if task and task.run.token_id == token_id:
-        return task
-    own_run(db, token_id, run_id)
-    raise NotFound(f"Question {question_id!r} is not in run {run_id}.")
-
-
 def add_tasks(db: Session, run_id: str, questions: Sequence[tuple[FrozenQuestion, str]], first: int = 0) -> None:
     """`questions` pairs each question with the owner of its bank."""
     versions = [{"version": frozen.version, "frozen": frozen} for frozen, _ in questions]
@@ -75,6 +74,11 @@ def add_tasks(db: Session, run_id: str, questions: Sequence[tuple[FrozenQuestion
 
 
 class RunStore(Store):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        # A task never changes once it has started, and is needed again for its files, its submission and its grade.
+        self._started: dict[tuple[str, str], FrozenTask] = {}
+
     @writes
     def add_session(self, db: Session, session: SessionRow) -> None:
         db.add(session)
@@ -105,14 +109,23 @@ class RunStore(Store):
         found = db.exec(_TASKS.order_by(col(TaskRow.position)), params={"run_id": run_id})
         return [FrozenTask(*task) for task in found]
 
-    @looks_up
-    def task(self, db: Session, token_id: str, run_id: str, question_id: str) -> FrozenTask:
-        return own_task(db, token_id, run_id, question_id)
+    async def task(self, token_id: str | None, run_id: str, question_id: str) -> FrozenTask:
+        """`token_id` is None for the server's own use."""
+        if not (task := self._started.get((run_id, question_id))):
+            task = self.database.look_up(lambda db: find_task(db, run_id, question_id))
+        if not task or token_id not in {None, task.run.token_id}:
+            self.database.look_up(lambda db: own_run(db, token_id or "", run_id))
+            raise NotFound(f"Question {question_id!r} is not in run {run_id}.")
+        return task
 
-    @writes
-    def start_task(self, db: Session, token_id: str, run_id: str, question_id: str) -> FrozenTask:
-        task = own_task(db, token_id, run_id, question_id)
-        task.row.started_at = task.row.started_at or time.time()
+    async def start_task(self, token_id: str, run_id: str, question_id: str) -> FrozenTask:
+        task = await self.task(token_id, run_id, question_id)
+        if not task.row.started_at:
+            values = {"run": run_id, "question": question_id, "now": time.time()}
+            task.row.started_at = await self.database.touch(lambda db: db.connection().scalar(_START, values))
+        self._started[run_id, question_id] = task
+        if len(self._started) > _REMEMBERED_TASKS:
+            del self._started[next(iter(self._started))]
         return task
 
     @writes

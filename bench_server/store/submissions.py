@@ -5,18 +5,16 @@ from sqlalchemy import bindparam, func, insert, update
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
-from assay_core.database import Store, looks_up, reads, writes
+from assay_core.database import Store, looks_up, reads, touches, writes
 from assay_core.errors import Conflict, NotFound
 from assay_core.protocol import Grade, JobStatus
-from bench_server.store.runs import FrozenTask, find_task, own_run, own_session
+from bench_server.store.runs import own_run, own_session
 from bench_server.store.tables import RunRow, SubmissionRow, TaskRow
 
 MAX_SUBMISSIONS = 20
 
-_OF_TASK = (
-    select(SubmissionRow)
-    .where(SubmissionRow.run_id == bindparam("run_id"), SubmissionRow.question_id == bindparam("question_id"))
-    .options(defer(SubmissionRow.meta), defer(SubmissionRow.grade))  # type: ignore[arg-type]
+_KEYS = select(SubmissionRow.idempotency_key, SubmissionRow.attempt_id).where(
+    SubmissionRow.run_id == bindparam("run_id"), SubmissionRow.question_id == bindparam("question_id")
 )
 _OF_JOB = select(SubmissionRow).where(SubmissionRow.job_id == bindparam("job_id"))
 _JOB = (
@@ -33,20 +31,25 @@ _UPDATE_JOB = update(SubmissionRow).where(col(SubmissionRow.job_id) == bindparam
 OwnedSubmission = tuple[SubmissionRow, RunRow, str]
 
 
-def _of_task(db: Session, run_id: str, question_id: str) -> Sequence[SubmissionRow]:
-    return db.exec(_OF_TASK, params={"run_id": run_id, "question_id": question_id}).all()
+def _keys(db: Session, run_id: str, question_id: str) -> dict[str, str]:
+    """The ids of a task's submissions, by their idempotency keys."""
+    return dict(db.connection().execute(_KEYS, {"run_id": run_id, "question_id": question_id}).tuples().all())
+
+
+def _with_key(db: Session, keys: dict[str, str], key: str) -> SubmissionRow | None:
+    return db.get(SubmissionRow, keys[key]) if key in keys else None
 
 
 class SubmissionStore(Store):
     @looks_up
     def with_key(self, db: Session, run_id: str, question_id: str, key: str) -> SubmissionRow | None:
-        return next((row for row in _of_task(db, run_id, question_id) if row.idempotency_key == key), None)
+        return _with_key(db, _keys(db, run_id, question_id), key)
 
-    @writes
+    @touches
     def add(self, db: Session, submission: SubmissionRow) -> SubmissionRow:
         """Returns the earlier submission instead, if its key was used before."""
-        earlier = _of_task(db, submission.run_id, submission.question_id)
-        if same := next((row for row in earlier if row.idempotency_key == submission.idempotency_key), None):
+        earlier = _keys(db, submission.run_id, submission.question_id)
+        if same := _with_key(db, earlier, submission.idempotency_key):
             return same
         if len(earlier) >= MAX_SUBMISSIONS:
             raise Conflict(f"A run takes {MAX_SUBMISSIONS} submissions to one question. Open a new run to go on.")
@@ -74,13 +77,10 @@ class SubmissionStore(Store):
         return db.exec(queued.order_by(col(SubmissionRow.created_at))).all()
 
     @looks_up
-    def to_grade(self, db: Session, job_id: str) -> tuple[SubmissionRow, FrozenTask]:
-        submission = db.exec(_OF_JOB, params={"job_id": job_id}).one()
-        task = find_task(db, submission.run_id, submission.question_id)
-        assert task, "a submission is accepted only for a task"
-        return submission, task
+    def to_grade(self, db: Session, job_id: str) -> SubmissionRow:
+        return db.exec(_OF_JOB, params={"job_id": job_id}).one()
 
-    @writes
+    @touches
     def finish(self, db: Session, job_id: str, grade: Grade | None, error: str) -> None:
         status = JobStatus.FAILED if error else JobStatus.COMPLETED
         values = {"job": job_id, "status": status, "grade": grade, "error": error, "updated_at": time.time()}

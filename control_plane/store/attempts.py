@@ -6,7 +6,7 @@ from sqlalchemy import Update, bindparam, func, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
-from assay_core.database import Store, looks_up, reads, writes
+from assay_core.database import Store, looks_up, reads, touches
 from assay_core.errors import NotFound
 from control_plane.campaigns.models import EarlierTry
 from control_plane.campaigns.states import ATTEMPT_MOVES, UNFINISHED_ATTEMPTS, AttemptStatus, sources
@@ -74,7 +74,7 @@ def reopen_unscored(db: Session, campaign_id: str) -> None:
 
 
 class AttemptStore(Store):
-    @writes
+    @touches
     def move(self, db: Session, /, campaign_id: str, attempt_id: str, target: AttemptStatus, **values: Any) -> bool:
         """False if the move is not legal from where the attempt is now, as after a cancel."""
         values |= {"campaign": campaign_id, "attempt": attempt_id, "status": target, "updated_at": time.time()}
