@@ -44,9 +44,9 @@ class Database:
 
     async def write(self, change: Callable[[Session], T]) -> T:
         """Writes run one at a time, so what `change` reads cannot go stale before it commits."""
-        self._last_write = self._writer.submit(self._transact, change)
+        self._last_write = written = self._writer.submit(self._transact, change)
         # Shielded, since a write that is cancelled in the queue would look finished while an earlier one still runs.
-        return await asyncio.shield(asyncio.wrap_future(self._last_write))
+        return await asyncio.shield(asyncio.wrap_future(written))
 
     async def touch(self, change: Callable[[Session], T]) -> T:
         """A write of a row or two. While the writer thread is idle, the hop to it would cost more than the write."""
