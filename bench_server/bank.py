@@ -17,6 +17,7 @@ from bench_server.grading.verifiers.registry import VERIFIERS, UnusableReference
 
 STARTER_BANK = Path(__file__).with_name("starter_bank")
 QUESTION_FILE = "question.yaml"
+_QUESTION_FILES = "[Qq]uestion.y*ml"
 SOLUTION_FILE = "solution.py"
 
 Location = Sequence[str | int]
@@ -64,7 +65,7 @@ def load_bank(folder: Path, blobs: Blobs) -> Bank:
     if not folder.is_dir():
         raise InvalidInput(f"The bank {folder} is not a folder. A bank holds one folder per question.")
     bank = Bank(folder.resolve().name, folder)
-    for file in sorted(folder.glob("*/[Qq]uestion.y*ml")):
+    for file in sorted(folder.glob(f"*/{_QUESTION_FILES}")):
         if not file.parent.name.startswith("."):
             _load_file(bank, file, blobs)
     return bank
@@ -154,7 +155,7 @@ def _store(folder: Path, name: str, blobs: Blobs, location: Location) -> str:
     # Questions may share a file through a link, but a link must not publish the rest of the disk.
     if not (path.is_relative_to(folder.resolve()) or path.is_relative_to(folder.parent.resolve())):
         raise InvalidQuestion((location, f"{name} is a link to a file outside the bank"))
-    if path.name == QUESTION_FILE:
+    if path.match(_QUESTION_FILES):
         raise InvalidQuestion((location, f"{name} would give the references away"))
     if not path.is_file():
         raise InvalidQuestion((location, f"its file {name} is missing"))

@@ -77,6 +77,12 @@ def test_only_the_owner_learns_what_was_expected(grade):
         ("PBE gives 0.6 eV.\n\n**Final answer:**\n1.12 eV", True),
         (r"PBE gives 0.6 eV, so \boxed{1.12\ \text{eV}}", True),
         ("Answer: 1.12 eV\nPBE would give 0.6 eV.", True),
+        ("PBE gives 0.6 eV.\n## Final answer\nThe gap at 300 K is:\n\n**1.12 eV**", True),
+        ("Final answer: 1.12 eV. Other values that I met:\n0.6 eV", True),
+        ("Final answer: 1.12 eV\nThe final answer was checked on 3 meshes.", True),
+        ("PBE gives 0.6 eV. The final answer for silicon is 1.12 eV", True),
+        ("Final answer: 1.12 eV\nOn reflection the final answer should be 2 eV", False),
+        ("Final answer: 1.12 eV\nFinal answer: 1.12 nm", False),
         ("1.12 nm", False),
         ("1.12", False),
         ("1.12 MeV", False),
@@ -132,3 +138,9 @@ def test_quantity_shows_its_conversion(grade):
 
 def test_an_unknown_reference_unit_is_not_the_agents_fault(grade):
     assert grade("quantity", 1, "1 blorp", unit="blorp", tolerance=0).passed is None
+
+
+@pytest.mark.parametrize(("text", "value"), [("4mM", 4), ("3.2emu", 3.2), (r"$1.2\mathrm{e}{-3}$", 0.0012)])
+def test_laboratory_units_and_an_upright_exponent_are_read(grade, text, value):
+    assert grade("exact_match", value, text).passed is True
+    assert grade("exact_match", -3, text).passed is False

@@ -1,8 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+from assay_core.question import Criterion, Reference
+from bench_server.grading.verifiers.registry import build_verifier
 
 
 @pytest.mark.parametrize(
@@ -243,3 +247,61 @@ VASP_PATH = "path\n20\nLine-mode\nrec\n0 0 0 ! G\n.5 0 0 X\n\n0.5 0.5 0 1\n0 0 0
 )
 def test_text_file_kpt_path(grade, text, reference, passed):
     assert grade("text_file_kpt_path", {"filename": "KPT"} | reference, files={"KPT": text}).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("allowed", "right", "wrong"),
+    [
+        ("[8, 10]", [8.0, 10.0], [10, 8]),
+        ("[8,10]", [8, 10], [8, 10, 12]),
+        ("[8, 10]", ["8", "10"], [8]),
+        ("[1, 0]", [1, -0.0], [True, False]),
+        ('[[1, 2], "Fe"]', [[1.0, 2], "fe"], [1, 2, "Fe"]),
+        ("[8]", [8], 8),
+        ("[1 1 0]", "[1 1 0]", "[1 0 0]"),
+    ],
+)
+def test_an_allowed_list_is_compared_by_value(grade, allowed, right, wrong):
+    value = {"filename": "a.json", "key": "k", "allowed_values": [allowed]}
+    assert grade("answer_json_numeric", value, files={"a.json": json.dumps({"k": right})}).passed is True
+    assert grade("answer_json_numeric", value, files={"a.json": json.dumps({"k": wrong})}).passed is False
+
+
+@pytest.mark.parametrize(
+    ("line", "passed"),
+    [("K = 650 (1.3 x 499)", True), ("K = 500 (650 is safer)", False), ("K = (650) (3)", False), ("K = 650 3", False)],
+)
+def test_a_bracket_after_a_value_begins_a_remark(grade, line, passed):
+    value = {"filename": "INCAR", "key": "K", "expected": 650, "tolerance": 0}
+    assert grade("text_file_numeric_range", value, files={"INCAR": line}).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("verify", "value"),
+    [
+        ("text_file_contains_all", {"filename": "*.json", "tokens": [2]}),
+        ("text_file_regex", {"filename": "*.json", "pattern": "2"}),
+        ("text_file_numeric_range", {"filename": "*.json", "key": "k", "min": 2}),
+        ("answer_json_numeric", {"filename": "*.json", "key": "k", "expected": 2}),
+        ("answer_json_numeric", {"key": "k", "expected": 2}),
+    ],
+)
+def test_a_copied_input_neither_spoils_nor_hides_the_agents_own_file(submit, verify, value):
+    verifier = build_verifier(Criterion(id="c", criterion="", verify=verify), Reference(key="c", value=value))
+
+    def passed(given, own):
+        files = {"given.json": json.dumps({"k": given}), "out/own.json": json.dumps({"k": own})}
+        return verifier.check(replace(submit(files=files), copied_inputs=frozenset({"given.json"}))).passed
+
+    assert passed(given=1, own=2) is True
+    assert passed(given=2, own=1) is False
+
+
+@pytest.mark.parametrize(
+    ("verify", "value"), [("struct_file_count", {"pattern": "*.xyz", "expected": 1}), ("struct_file_parsable", "*.xyz")]
+)
+def test_a_copied_input_is_not_one_of_a_set_of_deliverables(submit, verify, value):
+    verifier = build_verifier(Criterion(id="c", criterion="", verify=verify), Reference(key="c", value=value))
+    submission = submit(files={"broken.xyz": "2\n\nH 0 0 0", "mended.xyz": "1\n\nH 0 0 0"})
+    assert verifier.check(submission).passed is False
+    assert verifier.check(replace(submission, copied_inputs=frozenset({"broken.xyz"}))).passed is True

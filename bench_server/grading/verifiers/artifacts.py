@@ -16,8 +16,8 @@ from bench_server.grading.verifiers.lookup import (
     Resolve,
     check_each,
     locate,
-    matching,
     not_submitted,
+    submitted,
 )
 
 
@@ -55,7 +55,7 @@ class FileCount(Verifier):
     tolerance: float = Field(default=0, ge=0)
 
     def check(self, submission: Submission) -> Verdict:
-        names = matching(submission.files, self.pattern)
+        names = submitted(submission, self.pattern)
         # An empty file delivers nothing, but it does break a rule that forbids its name.
         if self.expected:
             names = [name for name in names if _has_content(submission.files[name])]

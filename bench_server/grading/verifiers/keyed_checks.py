@@ -1,6 +1,5 @@
 """Verifiers that hold the values of named keys to rules."""
 
-import json
 import math
 import unicodedata
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 from assay_core.file_text import Unreadable, as_list, excerpt, parse_json, read_text
 from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, all_of, listing
 from bench_server.grading.verifiers.bounds import Bounds
+from bench_server.grading.verifiers.calls import as_text
 from bench_server.grading.verifiers.json_values import at_path
 from bench_server.grading.verifiers.keyed_values import Entry, Layout, find_entries
 from bench_server.grading.verifiers.lookup import (
@@ -23,6 +23,7 @@ from bench_server.grading.verifiers.lookup import (
     check_each,
     locate,
     not_submitted,
+    own_work,
     shallowest,
 )
 from bench_server.grading.verifiers.numbers import GUESS_LIST_LENGTH, lone_number, show
@@ -41,6 +42,23 @@ def _meaning(text: str) -> str | float:
     return _BOOLEANS.get(word, word)
 
 
+def _is_same(found: Any, wanted: Any) -> bool:
+    """Lists are compared item by item, so that neither spacing nor 8.0 for 8 matters."""
+    found, wanted = _listed(found), _listed(wanted)
+    if isinstance(found, list) and isinstance(wanted, list):
+        return len(found) == len(wanted) and all(map(_is_same, found, wanted))
+    if isinstance(found, list) or isinstance(wanted, list):
+        return False
+    return _meaning(as_text(found)) == _meaning(as_text(wanted))
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(Unreadable):
+            return parse_json(value)
+    return value
+
+
 class Rule(Bounds):
     key: str = Field(pattern=r"\S", validation_alias=AliasChoices("key", "json_path"))
     allowed_values: Spellings | None = None
@@ -50,7 +68,7 @@ class Rule(Bounds):
         return f"{self.key}: {' or '.join(self.allowed_values) if self.allowed_values else super().describe()}"
 
     def allows(self, text: str) -> bool:
-        return _meaning(text) in map(_meaning, self.allowed_values or ())
+        return any(_is_same(text, allowed) for allowed in self.allowed_values or ())
 
     def verdict(self, passed: bool, found: str) -> Verdict:
         return Verdict(passed, f"{self.key} {found}", self.describe())
@@ -67,7 +85,7 @@ class JsonRule(Rule):
         value = at_path(document, self.key)
         if value is None:
             return self.verdict(self.allow_missing_key, "is missing")
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        text = as_text(value)
         if self.allowed_values:
             return self.verdict(self.allows(text), f"is {excerpt(text)}")
         if (number := lone_number(text)) is None:
@@ -162,8 +180,8 @@ class AnswerJsonNumeric(Verifier):
             names = locate(submission, self.filename, self.workspace_resolve)
             return self._check_files(submission, names) if names else not_submitted(self.filename)
         block = _results_block(submission.answer)
-        if block is None and self.json_path is None and (names := shallowest(list(self._files_with_keys(submission)))):
-            return self._check_files(submission, names)
+        if block is None and self.json_path is None and (names := list(self._files_with_keys(submission))):
+            return self._check_files(submission, shallowest(own_work(submission, names)))
         try:
             verdict = self._apply(_unfenced(submission.answer if block is None else block))
         except Unreadable as fault:

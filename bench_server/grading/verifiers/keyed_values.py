@@ -41,7 +41,9 @@ class Entry:
         # In prose 3d5 is an orbital. As a value, it is Fortran's 3e5.
         numbers = read_numbers(regex.sub(r"(?<=\b[0-9]{1,9})[dD](?=[0-9]\b)", "e", text), thousands=thousands)
         if self.words_end_it:
-            numbers = list(takewhile(lambda number: not regex.search(r"[\p{L}±]", number.before), numbers))
+            # So does a bracket after the value, as in `ENCUT = 650 (1.3 x 499)`, unless the value began with one.
+            remark = r"[\p{L}±]" if numbers and "(" in numbers[0].before else r"[\p{L}±(]"
+            numbers = list(takewhile(lambda number: not regex.search(remark, number.before), numbers))
         return [number.value for number in numbers]
 
 

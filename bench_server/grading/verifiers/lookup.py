@@ -36,12 +36,23 @@ def shallowest(names: list[str]) -> list[str]:
     return [name for name in names if name.count("/") == depth]
 
 
+def own_work(submission: Submission, names: list[str]) -> list[str]:
+    """Without copies of the inputs, unless there is nothing else: the task may be to choose one."""
+    return [name for name in names if name not in submission.copied_inputs] or names
+
+
+def submitted(submission: Submission, pattern: str, resolve: Resolve = "recursive") -> list[str]:
+    """Every match. A bare `*.cif` means the agent's own work, not an input that lies beside it."""
+    names = matching(submission.files, pattern)
+    names = [name for name in names if resolve != "root" or name.count("/") == pattern.count("/")]
+    return own_work(submission, names) if pattern.partition(".")[0] == "*" else names
+
+
 def locate(submission: Submission, pattern: str, resolve: Resolve = "recursive") -> list[str]:
     """The exact path, else the matches nearest the top: deeper ones are scratch work or backups."""
     if pattern in submission.files:
         return [pattern]
-    names = shallowest(matching(submission.files, pattern))
-    return [name for name in names if resolve != "root" or name.count("/") == pattern.count("/")]
+    return shallowest(submitted(submission, pattern, resolve))
 
 
 def check_each(submission: Submission, names: list[str], check: Callable[[str, Path], Verdict]) -> Verdict:

@@ -15,7 +15,7 @@ _ALNUM = rf"[{LETTER}0-9]"
 _UNIT = (
     r"(?:[fpnuµμmckMGT]?(?:eV|Pa|Hz|mol|Ah|Wh|bar|cal|Ohm|ohm|[mgsJKVWASNLΩ])|[TMCFÅhx]|Ry|Ha|Da|amu|atm|Torr|min|ppm"
     r"|rad|wt|at|HV|[uµμ]B|[Bb]ohr|[Hh]artree|[Aa]ng(?:strom)?s?|deg(?:rees?|C)?|atoms?|[Kk]elvin|[kMGT]i?B"
-    r"|m?ev|[GM]pa|rpm|sec(?:onds?)?|mins|minutes?|hrs?|hours?|days?)"
+    r"|[muµμ]M|emu|k?Oe|sccm|m?ev|[GM]pa|rpm|sec(?:onds?)?|mins|minutes?|hrs?|hours?|days?)"
 )
 
 _CHARACTERS = str.maketrans("０１２３４５６７８９．＋－﹣‐‑‒％✕⨯∙\u212b\u2126", "0123456789.+−−--–%××·ÅΩ")
@@ -40,6 +40,7 @@ _REWRITES: list[tuple[str, regex.Pattern[str], Any]] = [
         ("\\", r"(?<=[-−])(?:\\[,!]|\\(?:text|math)[a-z]{0,4}\{(?=[0-9.]))++", ""),
         ("${", r"(?<=(?:(?<!\S)\$|\{)-) (?=[0-9])", ""),
         ("\\", r"([-−]?)\\[dt]?frac\{(-?[0-9]{1,9})\}\{([0-9]{1,9})\}", r" \1\2⁄\3"),
+        ("\\", r"(?<=[0-9])\\(?:text|mathrm)\{[eE]\}(?|\{([-+]?[0-9]++)\}|([-+]?[0-9]++))", r"e\1"),
         ("\\", r"\^\{?\\circ\}?", "°"),
         ("\\", r"\\(?:text|math)[a-z]{0,4}\{([^{}]{0,80})\}", r"{\1}"),
         ("\\", r"\\([%$])", r"\1"),

@@ -15,8 +15,9 @@ MAX_NUMBERS = 500
 # "1.12 eV (1.79e-19 J)" says one thing twice, rounded.
 _RESTATEMENT = 0.01
 _FINAL = regex.compile(
-    r"""(?:final\ (?:answer|value|result)|(?<=^[\W_]{0,8})answer(?=[*_\ ]{0,4}[:：])|最终答案|最终结果)[\s*_:：]*+
-        (?P<statement>(?:is[\s*_:]*+)?(?:(?:\$\$|\\\[)\s*+)?[^\n]{0,500})
+    r"""(?:final\ (?:answer|value|result)|(?<=^[\W_]{0,8})answer(?=[*_\ ]{0,4}[:：])|最终答案|最终结果)
+        (?P<mention>(?=\ (?!is\b)[a-z]))?[\s*_:：]*+
+        (?P<statement>(?:is[\s*_:]*+)?(?:[^\n]{0,200}[:：][*_\ ]*+\n\s*+)?(?:(?:\$\$|\\\[)\s*+)?[^\n]{0,500})
       | <answer>(?P<statement>[^<]{0,500})</answer>
       | (?P<statement>\\boxed\{[^\n]{0,500})""",
     regex.IGNORECASE | regex.MULTILINE | regex.VERBOSE,
@@ -65,7 +66,7 @@ class Quantity(Verifier):
         expected = f"{around(self.expected, tolerance)} {self.unit}".strip()
         if problems := self.slow_problems():
             return Verdict(None, problems[0], expected)
-        place, numbers = _final_statement(submission.answer)
+        place, numbers = self._final_statement(submission.answer)
         if len(numbers) > MAX_NUMBERS:
             return Verdict(False, f"{place} has {len(numbers)} numbers and marks none as final", expected)
         readings = list(self._readings(numbers))
@@ -96,10 +97,16 @@ class Quantity(Verifier):
                 written = f"{show(number.value)} {unit}".strip()
                 yield Reading(written, convert(number.value, unit, self.unit), bool(_LIMIT.search(before)))
 
+    def _final_statement(self, answer: str) -> tuple[str, Sequence[Number]]:
+        """The last statement marked as final that has a number, else the whole answer."""
+        for marked in reversed(list(_FINAL.finditer(answer))):
+            # A line that ends in a colon leads on to the next, unless it has given the value itself.
+            lead = read_numbers(marked["statement"].partition("\n")[0])
+            numbers = lead if self._has_value(lead) else read_numbers(marked["statement"])
+            # "The final answer was checked on 3 meshes" speaks of the answer, and does not give it.
+            if numbers and (marked["mention"] is None or self._has_value(numbers)):
+                return "the final statement", numbers
+        return "the answer", stated_numbers(answer)
 
-def _final_statement(answer: str) -> tuple[str, Sequence[Number]]:
-    """The last statement marked as final that has a number, else the whole answer."""
-    for marked in reversed(list(_FINAL.finditer(answer))):
-        if numbers := read_numbers(marked["statement"]):
-            return "the final statement", numbers
-    return "the answer", stated_numbers(answer)
+    def _has_value(self, numbers: Sequence[Number]) -> bool:
+        return any(reading.value is not None for reading in self._readings(numbers))

@@ -1,5 +1,6 @@
 """Looks for required words and phrases in a text."""
 
+import math
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -29,6 +30,8 @@ def _flag_letters(flags: Any) -> str:
 
 def _spellings(token: Any) -> Any:
     spellings = as_list(token.get("any_of") if isinstance(token, dict) else token)
+    if any(isinstance(spelling, float) and not math.isfinite(spelling) for spelling in spellings):
+        raise ValueError("a number must be finite; to look for a word, put it in quotes")
     return [str(spelling).lower() if isinstance(spelling, bool) else spelling for spelling in spellings]
 
 

@@ -1,7 +1,6 @@
 """The `struct_file_*` verifiers. Lengths are in Å and angles in degrees."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
@@ -12,7 +11,7 @@ from assay_core.file_text import Unreadable, excerpt
 from assay_core.structures.elements import Formula, Symbol
 from bench_server.grading.verifiers.base import Submission, Verdict
 from bench_server.grading.verifiers.bounds import Bounds
-from bench_server.grading.verifiers.lookup import FileName, FileVerifier, matching
+from bench_server.grading.verifiers.lookup import FileName, FileVerifier, submitted
 
 if TYPE_CHECKING:
     from assay_core.structures.reading import Atoms
@@ -34,13 +33,6 @@ def _formula(atoms: "Atoms") -> str:
 
 class StructureFile(FileVerifier):
     filename: FileName = Field(default="*.cif", validation_alias=AliasChoices("filename", "path", "pattern"))
-
-    def select(self, submission: Submission) -> list[str]:
-        """A bare `*.cif` means the agent's own work, not an input that a client sent back along with it."""
-        own = {name: path for name, path in submission.files.items() if name not in submission.copied_inputs}
-        if self.filename.startswith("*.") and (names := super().select(replace(submission, files=own))):
-            return names
-        return super().select(submission)
 
 
 class StructureVerifier(StructureFile):
@@ -232,7 +224,7 @@ class EveryStructure(StructureVerifier):
     def select(self, submission: Submission) -> list[str]:
         if self.workspace_resolve == "root" or self.filename in submission.files:
             return super().select(submission)
-        return matching(submission.files, self.filename)
+        return submitted(submission, self.filename)
 
 
 class Parsable(EveryStructure):
