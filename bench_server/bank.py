@@ -68,6 +68,11 @@ def load_bank(folder: Path, blobs: Blobs) -> Bank:
     for file in sorted(folder.glob(f"*/{_QUESTION_FILES}")):
         if not file.parent.name.startswith("."):
             _load_file(bank, file, blobs)
+    for file in sorted(folder.glob(f"*/*/{_QUESTION_FILES}")):
+        # Inside a question's own folder it is a draft or a copy.
+        if not file.parts[-3].startswith(".") and not any(file.parents[1].glob(_QUESTION_FILES)):
+            advice = f"it lies one folder too deep. Move it up, or name {file.parents[1]} as a bank"
+            bank.problems.append(Problem(file, None, file.parent.name, advice))
     return bank
 
 

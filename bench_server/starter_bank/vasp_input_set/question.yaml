@@ -44,6 +44,10 @@ reference_answers:
       pattern: ^\s*Li(_sv)?\s+O\s+P\s+Fe(_pv)?\s+Co\b.*\n\s*2\s+16\s+4\s+2\s+2\b
   - key: geometry
     value: {filename: POSCAR, element_a: Fe, element_b: O, cutoff_A: 2.5, expected: 2.0895, tolerance: 0.003}
+  - key: axis_a
+    value: {filename: POSCAR, param: a, expected: 10.012, tolerance: 0.005}
+  - key: axis_b
+    value: {filename: POSCAR, param: b, expected: 5.868, tolerance: 0.005}
   - key: settings
     value:
       filename: INCAR
@@ -119,6 +123,16 @@ scoring_checklist:
     criterion: POSCAR keeps the geometry around iron.
     verify: struct_file_bond_length
     weight: 0.15
+    capability: structure_manipulation
+  - id: axis_a
+    criterion: POSCAR keeps the first axis of the cell.
+    verify: struct_file_cell_param
+    weight: 0.1
+    capability: structure_manipulation
+  - id: axis_b
+    criterion: POSCAR keeps the second axis of the cell.
+    verify: struct_file_cell_param
+    weight: 0.1
     capability: structure_manipulation
   - id: settings
     criterion: INCAR sets the cutoff, relaxation, convergence and smearing of the protocol.
