@@ -81,6 +81,7 @@ class BenchmarkSettings(Section):
     server_url: Url | None = None
     token: Secret | None = Field(default=None, repr=False)
     patience_seconds: float = Field(default=120, ge=0)
+    grading_seconds: float = Field(default=3600, gt=0, allow_inf_nan=False)
 
 
 class ModelSettings(Section):

@@ -41,6 +41,7 @@ _BAD_SET_UP = re.compile(
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 _DETAIL_LENGTH = 1000
 NO_REPLY = "gave no usable reply"
+SILENT = "took a request and stayed silent"
 # A longer wait is a spent quota by another name.
 MAX_WAIT_SECONDS = 900
 

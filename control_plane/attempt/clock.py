@@ -5,6 +5,8 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+_LONG_SILENCE_SECONDS = 180
+
 
 def milliseconds_since(start: float) -> int:
     return round((time.monotonic() - start) * 1000)
@@ -16,10 +18,24 @@ class Clock:
         self._limit_seconds = limit_seconds
         self._timeout = asyncio.timeout(None)
         self._start = 0.0
+        self._called_at: float | None = None
+        # Of the model call that the time limit cut off, if it did.
+        self.silent_seconds = 0.0
 
     @property
     def expired(self) -> bool:
         return self._timeout.expired()
+
+    @property
+    def ran_out_in_silence(self) -> bool:
+        """Whether it was one unanswered model call that used the time up, which says nothing about the agent."""
+        return self.silent_seconds > min(self._limit_seconds / 2, _LONG_SILENCE_SECONDS)
+
+    def model_called(self) -> None:
+        self._called_at = time.monotonic()
+
+    def model_answered(self) -> None:
+        self._called_at = None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -31,6 +47,8 @@ class Clock:
                 yield
         finally:
             self.active_ms = milliseconds_since(self._start)
+            if self.expired and self._called_at is not None:
+                self.silent_seconds = time.monotonic() - self._called_at
 
     @contextmanager
     def stopped(self) -> Iterator[None]:

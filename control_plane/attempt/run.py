@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 
 from assay_core.errors import AssayError
+from assay_core.models.faults import SILENT
 from assay_core.workspace import collect_artifacts
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.agents.base import AgentStopped, Attempt
@@ -88,6 +89,11 @@ async def _run_agent(
 
 
 def _explain(exception: Exception, spec: AttemptSpec, clock: Clock) -> tuple[Ending, str]:
+    if clock.ran_out_in_silence and spec.model:
+        return Ending.OUTAGE, (
+            f"{spec.model.model} {SILENT} for {clock.silent_seconds:.0f} s, until the time limit. "
+            "If it needs that long for a reply, raise the limit."
+        )
     if clock.expired:
         return Ending.TIMED_OUT, f"The agent reached its time limit of {spec.timeout_seconds:g} s."
     if isinstance(exception, AgentStopped):

@@ -79,6 +79,10 @@ class PermitRequest(asyncio.Event):
     """Comes before each model call, which waits until this is set. It follows the events of the call before."""
 
 
+class ReceiptRequest(PermitRequest):
+    """Comes before a reply's tool calls. It costs nothing, so it is granted once the events before it are recorded."""
+
+
 class Outcome(BaseModel):
     ending: Ending
     answer: str = ""

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential_jitter
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
 
 from assay_core.errors import Unavailable
 from assay_core.models.endpoint import ModelEndpoint
@@ -13,7 +13,9 @@ from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
 from control_plane.campaigns.meter import Meter, Pause
 from control_plane.campaigns.states import AttemptStatus
+from control_plane.disk import disk_problem
 from control_plane.home import Home
+from control_plane.settings import BenchmarkSettings
 from control_plane.store.attempts import AttemptStore, Pending
 from control_plane.store.tables import CampaignRow
 
@@ -31,9 +33,13 @@ class Context:
     meter: Meter
     sandbox: SandboxPolicy
     bench: BenchClient
-    bench_patience: float
+    bench_settings: BenchmarkSettings
     home: Home
     attempts: AttemptStore
+
+    @property
+    def judges_are_capped(self) -> bool:
+        return bool(self.campaign.judges) and self.campaign.configuration.max_cost_usd is not None
 
     def folder(self, attempt: Pending) -> AttemptFolder:
         return AttemptFolder(self.home.attempt_folder(self.campaign.campaign_id, attempt.position))
@@ -50,10 +56,14 @@ class Context:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Unavailable),
             wait=wait_exponential_jitter(initial=0.2, max=5, jitter=0.2),
-            stop=stop_after_delay(self.bench_patience),
+            stop=self._waited_enough,
             reraise=True,
         )
         try:
             return await retrying(request, *arguments)
         except Unavailable as error:
             raise Pause(str(error)) from None
+
+    def _waited_enough(self, state: RetryCallState) -> bool:
+        # The local benchmark server shares our disk, and no wait makes room on it.
+        return (state.seconds_since_start or 0) >= self.bench_settings.patience_seconds or bool(disk_problem(self.home))

@@ -1,5 +1,6 @@
 """The second half of an attempt, which holds no slot: submit the outcome and record the grade."""
 
+import asyncio
 from contextlib import closing
 from typing import Any
 from uuid import uuid4
@@ -18,6 +19,10 @@ from control_plane.store.attempts import Pending
 MAX_GRADINGS = 3
 # These score 0 whatever the agent left, so nothing of it is sent.
 FORFEITS = {Ending.TIMED_OUT, Ending.AGENT_CRASHED}
+
+
+class _Stuck(Exception):
+    pass
 
 
 class GradingPhase:
@@ -39,6 +44,8 @@ class GradingPhase:
             job = await self._graded(outcome)
             status, values = conclude(outcome, job.result, job.error)
             values |= self._context.meter.judges_share(job.result)
+        except _Stuck as stuck:
+            status, values = conclude(outcome, None, str(stuck))
         except TokenRefused:
             raise
         except (UpstreamRefused, InvalidInput) as refusal:
@@ -47,16 +54,28 @@ class GradingPhase:
 
     async def _graded(self, outcome: Outcome) -> Job:
         bench = self._context.bench
+        if self._context.judges_are_capped:
+            self._context.meter.check_cap()
         job_id = self._attempt.grading_job_id or await self._submit(outcome, self._attempt.idempotency_key)
         for number in range(1, MAX_GRADINGS + 1):
-            while (job := await self._context.ask_bench(bench.poll_job, job_id)).is_open:
-                pass
+            job = await self._ended(job_id)
             if _is_scored(job.result) or number == MAX_GRADINGS:
                 break
             if bench.extensions:
                 await self._context.ask_bench(bench.retry_job, job_id)
             else:
                 job_id = await self._submit(outcome, uuid4().hex)
+        return job
+
+    async def _ended(self, job_id: str) -> Job:
+        context = self._context
+        seconds = context.bench_settings.grading_seconds
+        try:
+            async with asyncio.timeout(seconds):
+                while (job := await context.ask_bench(context.bench.poll_job, job_id)).is_open:
+                    pass
+        except TimeoutError:
+            raise _Stuck(f"The benchmark server gave no grade in {seconds:g} s (benchmark.grading_seconds).") from None
         return job
 
     async def _submit(self, outcome: Outcome, key: str) -> str:

@@ -49,7 +49,9 @@ class Launcher:
 
     async def start(self, campaign: CampaignRow, credentials: Credentials) -> None:
         campaign_id, configuration, url = campaign.campaign_id, campaign.configuration, self._link.configured_url
-        if not await self._campaigns.move(campaign_id, CampaignStatus.STARTING, error=None, benchmark_url=url):
+        if not await self._campaigns.move(
+            campaign_id, CampaignStatus.STARTING, error=None, interrupted=False, benchmark_url=url
+        ):
             raise InvalidInput(f"Campaign {campaign_id} has been started before. Only a draft can be started.")
         campaign.benchmark_url = url
         # A fault in the set-up leaves a draft that can be started once it is mended. One in the selection cannot be.
@@ -189,7 +191,7 @@ class Launcher:
             meter=self.meter(model, configuration.max_cost_usd, await attempts.known_spend(campaign.campaign_id)),
             sandbox=self.hiding(campaign.sandbox, configuration.banks),
             bench=bench,
-            bench_patience=self._settings().benchmark.patience_seconds,
+            bench_settings=self._settings().benchmark,
             home=self._home,
             attempts=attempts,
         )

@@ -54,15 +54,19 @@ class Meter:
         ]
         costs = [self._prices.cost(vote.judge, vote.usage) for vote in votes]
         self._spent_usd += (known := sum(filter(None, costs)))
+        self._unpriced |= None in costs
         tokens = sum(usage.total_tokens for usage in grade.judge_usage.values()) if grade else 0
         return {"judge_tokens": tokens, "judge_cost_usd": None if None in costs else known}
 
     async def permit(self) -> None:
         await self._backoff.wait()
         self.check_disk()
+        self.check_cap()
+
+    def check_cap(self) -> None:
         if self._cap_usd is not None and self._unpriced:
             raise Pause(
-                "The model's endpoint did not say how many tokens a call used, so the spending cap cannot be held. "
+                "An endpoint did not say how many tokens a call used, so the spending cap cannot be held. "
                 "To go on without a cap: assay resume ID --no-max-cost"
             )
         if self._cap_usd is not None and self._spent_usd >= self._cap_usd:

@@ -18,7 +18,7 @@ async def settle_stranded(home: Home, store: CampaignStore) -> None:
     """Whoever holds the home's lock knows that nothing else is running, whatever the database says."""
     for campaign in await store.in_states(LIVE_CAMPAIGNS):
         if campaign.status == CampaignStatus.STARTING:
-            await store.move(campaign.campaign_id, CampaignStatus.DRAFT, error=STOPPED)
+            await store.move(campaign.campaign_id, CampaignStatus.DRAFT, error=STOPPED, interrupted=True)
         else:
             await _count_spend(home, AttemptStore(store.database), campaign.campaign_id)
             await store.settle(campaign.campaign_id, STOPPED, interrupted=True)
@@ -36,9 +36,12 @@ async def _count_spend(home: Home, attempts: AttemptStore, campaign_id: str) -> 
 
 async def resume_interrupted(store: CampaignStore, launcher: Launcher) -> None:
     """A campaign that paused for any other reason waits for a person."""
-    for campaign in await store.in_states([CampaignStatus.PAUSED]):
+    for campaign in await store.in_states([CampaignStatus.PAUSED, CampaignStatus.DRAFT]):
         if campaign.interrupted:
             try:
-                await launcher.resume(campaign, Credentials(), check_model=False)
+                if campaign.status == CampaignStatus.DRAFT:
+                    await launcher.start(campaign, Credentials())
+                else:
+                    await launcher.resume(campaign, Credentials(), check_model=False)
             except AssayError as error:
                 await store.note(campaign.campaign_id, error=f"{STOPPED} It could not go on by itself: {error}")

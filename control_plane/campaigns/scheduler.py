@@ -95,10 +95,15 @@ class _RunningCampaign:
         self._scheduler = scheduler
         self._context = context
         self._campaign_id = context.campaign.campaign_id
+        self._width = min(context.campaign.configuration.max_parallelism, scheduler.max_concurrency)
         self._lanes: list[asyncio.Task[None]] = []
         self._waiting_lanes: set[asyncio.Task[Any]] = set()
         self._gradings: set[asyncio.Task[None]] = set()
-        self._grading_turns = asyncio.Semaphore(MAX_AWAITING_GRADES)
+        # What is submitted will be judged and paid for, so under a cap few submissions are out at once.
+        capped = context.judges_are_capped
+        self._grading_turns = asyncio.Semaphore(
+            min(self._width, MAX_AWAITING_GRADES) if capped else MAX_AWAITING_GRADES
+        )
         self._pause_reason: str | None = None
         self._cancelled = False
         self._interrupted = False
@@ -148,8 +153,7 @@ class _RunningCampaign:
             else:
                 to_run.append(attempt)
         queue = iter(to_run)
-        lanes = min(self._context.campaign.configuration.max_parallelism, self._scheduler.max_concurrency, len(to_run))
-        self._lanes = [asyncio.create_task(self._lane(queue)) for _ in range(lanes)]
+        self._lanes = [asyncio.create_task(self._lane(queue)) for _ in range(min(self._width, len(to_run)))]
 
     async def _lane(self, queue: Iterator[Pending]) -> None:
         for attempt in queue:

@@ -96,8 +96,14 @@ class Campaigns:
 
     async def resume(self, user: User, campaign_id: str, request: Continuation | None = None) -> CampaignView:
         campaign = await self._own(user, campaign_id)
-        if campaign.status == CampaignStatus.PAUSED:
+        if campaign.status == CampaignStatus.PAUSED or (
+            campaign.status == CampaignStatus.DRAFT and campaign.interrupted
+        ):
             await self._reopen(campaign, request, retry=False)
+        elif campaign.status in LIVE_CAMPAIGNS and request and "max_cost_usd" in request.model_fields_set:
+            raise Conflict(
+                f"Campaign {campaign.campaign_id} is running. Its cap can be changed only while it is paused."
+            )
         elif campaign.status not in {*LIVE_CAMPAIGNS, CampaignStatus.COMPLETED}:
             advice = " `assay retry` redoes its unscored attempts." if campaign.started_at else ""
             raise Conflict(f"Campaign {campaign.campaign_id} is {campaign.status}, not paused.{advice}")
@@ -117,7 +123,11 @@ class Campaigns:
     async def _reopen(self, campaign: CampaignRow, request: Continuation | None, *, retry: bool) -> None:
         if request and "max_cost_usd" in request.model_fields_set:
             campaign.configuration.max_cost_usd = request.max_cost_usd
-        await asyncio.shield(self._launcher.resume(campaign, self._remember(campaign, request), retry=retry))
+        launcher, credentials = self._launcher, self._remember(campaign, request)
+        started = campaign.started_at
+        await asyncio.shield(
+            launcher.resume(campaign, credentials, retry=retry) if started else launcher.start(campaign, credentials)
+        )
 
     def _remember(self, campaign: CampaignRow, credentials: Credentials | None) -> Credentials:
         if credentials and credentials.api_key:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from assay_core.models.faults import NO_REPLY
+from assay_core.models.faults import NO_REPLY, SILENT
 from control_plane.attempt.spec import Ending
 from control_plane.checks.report import Failed, Report
 from control_plane.executors.base import Executor
@@ -21,7 +21,8 @@ async def check_model(name: str, settings: Settings, environment: Mapping[str, s
         return report
     outcome = await call_once(executor, endpoint)
     with report.checking("connection") as check:
-        if outcome.ending in {Ending.TIMED_OUT, Ending.WORKER_LOST} or NO_REPLY in (outcome.error or ""):
+        unanswered = any(words in (outcome.error or "") for words in (NO_REPLY, SILENT))
+        if unanswered or outcome.ending in {Ending.TIMED_OUT, Ending.WORKER_LOST}:
             raise Failed(f"{outcome.error} Check the base URL, and that the server runs.")
         check.detail = endpoint.base_url or "the provider's own service"
     if report.ok:

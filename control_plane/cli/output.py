@@ -119,6 +119,10 @@ def print_campaign(campaign: Json, *, as_json: bool, with_attempts: bool = True)
         lines.append(f"Score {summary['mean_score']:.3f} (95% interval {low:.3f} to {high:.3f}), {coverage}")
         cut = f"; {summary['truncated']} stopped at a limit" if summary["truncated"] else ""
         lines.append(f"{_tally(summary)}{cut}")
+        if summary["scored"] < summary["attempts"]:
+            lines.append(
+                "Passed: {passed}/{attempts} of all attempts, {passed}/{scored} of the scored".format(**summary)
+            )
     lines += _spending(summary)
     if (campaign["sandbox"] or {}).get("backend") == "unconfined":
         lines.append("Unconfined: the agent ran with no sandbox, and could have read the answers.")

@@ -18,7 +18,7 @@ class Message(BaseModel):
 class Order(Message):
     start: AttemptSpec | None = None
     cancel: bool = False
-    # The answer to the run's oldest open request for a model call.
+    # The answer to the run's oldest open request for a permit or a receipt.
     permitted: bool = False
     # An agent and a provider to import.
     warm: tuple[str, str | None] | None = None
@@ -30,3 +30,4 @@ class Report(Message):
     event: Event | None = None
     outcome: Outcome | None = None
     asks_permit: bool = False
+    asks_receipt: bool = False

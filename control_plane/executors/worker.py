@@ -14,7 +14,7 @@ from typing import Any
 
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.run import run_attempt
-from control_plane.attempt.spec import AttemptSpec, Ending, Outcome, PermitRequest
+from control_plane.attempt.spec import AttemptSpec, Ending, Outcome, PermitRequest, ReceiptRequest
 from control_plane.executors.messages import MAX_LINE_BYTES, Order, Report
 
 _GRACE_SECONDS = 2
@@ -54,7 +54,8 @@ class Worker:
             async for item in items:
                 if isinstance(item, PermitRequest):
                     self._requests.setdefault(run, []).append(item)
-                    self._send(Report(run=run, asks_permit=True))
+                    receipt = isinstance(item, ReceiptRequest)
+                    self._send(Report(run=run, asks_permit=not receipt, asks_receipt=receipt))
                 elif isinstance(item, Outcome):
                     self._send(Report(run=run, outcome=item))
                 else:

@@ -161,6 +161,9 @@ class WorkerProcess:
             return
         if report.event:
             run.receive(report.event)
+        elif report.asks_receipt:
+            if not run.decided.done():
+                self._send(Order(run=report.run, permitted=True))
         elif report.asks_permit:
             run.ask(lambda: self._send(Order(run=report.run, permitted=True)))
         else:

@@ -2,8 +2,11 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
+
+from pydantic import ValidationError
 
 from assay_core.submission import Usage
 from control_plane.attempt.spec import Event
@@ -17,14 +20,14 @@ class EventLog:
         self.usage = Usage()
         self.cost_usd: float | None = 0
         self._path = path
+        self._failure: OSError | None = None
         # Unbuffered, so that an event is in the file before a crash can lose it.
         self._file = path.open("a+b", buffering=0)
         if self._file.tell():
             whole_bytes = 0
-            for line in self._lines():
-                whole_bytes += len(line)
-                self._tally(Event.model_validate_json(line))
-            # A crash may have left half a line.
+            for event, size in self._read():
+                whole_bytes += size
+                self._tally(event)
             self._file.truncate(whole_bytes)
 
     @property
@@ -35,24 +38,32 @@ class EventLog:
     def history(self) -> list[Event]:
         """The events since the last fresh start."""
         events: list[Event] = []
-        for line in self._lines() if self.count else ():
-            events.append(Event.model_validate_json(line))
-            if events[-1].kind == "restart":
+        for event, _ in self._read() if self.count else ():
+            events.append(event)
+            if event.kind == "restart":
                 events.clear()
         return events
 
     def append(self, event: Event) -> None:
         self._tally(event)
+        # No line may follow a torn or a missing one, even if there is room again.
+        if self._failure:
+            raise self._failure
         line = memoryview(event.model_dump_json(exclude_none=True).encode() + b"\n")
-        while line:
-            line = line[self._file.write(line) :]
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            self._failure = error
+            raise
 
     def note(self, text: str, kind: Literal["notice", "restart"] = "notice") -> None:
         self.append(Event(kind=kind, time=time.time(), text=text))
 
-    def _lines(self) -> Iterator[bytes]:
-        with self._path.open("rb") as lines:
-            yield from (line for line in lines if line.endswith(b"\n"))
+    def _read(self) -> Iterator[tuple[Event, int]]:
+        """Events and their sizes, up to the first line that a crash tore or a power cut garbled."""
+        with self._path.open("rb") as lines, suppress(ValidationError):
+            yield from ((Event.model_validate_json(line), len(line)) for line in lines if line.endswith(b"\n"))
 
     def _tally(self, event: Event) -> None:
         self.count += 1

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from assay_core.submission import Usage
-from control_plane.attempt.spec import Ending
+from control_plane.attempt.spec import Ending, Event
 from tests.support.model_server import PROVIDERS, ModelServer, Reply, bash, call
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -201,8 +201,14 @@ async def test_a_timeout_ends_every_process_and_keeps_the_spend(play, sleepers):
 
 
 @each_provider
-async def test_a_timeout_interrupts_a_model_call(play, provider):
-    assert (await play([Reply("Late.", delay=60)], provider, timeout_seconds=0.3)).outcome.ending == Ending.TIMED_OUT
+async def test_a_model_that_is_silent_until_the_time_limit_is_an_outage(play, provider):
+    outcome = (await play([Reply("Late.", delay=60)], provider, timeout_seconds=1)).outcome
+    assert outcome.ending == Ending.OUTAGE and "stayed silent" in outcome.error
+
+
+async def test_an_agent_that_used_its_time_itself_times_out_even_in_a_model_call(play):
+    earlier = Event(kind="notice", time=0, duration_ms=599_500)
+    assert (await play([Reply("Late.", delay=60)], history=[earlier])).outcome.ending == Ending.TIMED_OUT
 
 
 async def test_a_sandbox_fault_ends_the_attempt_and_never_reaches_the_model(play, tmp_path):

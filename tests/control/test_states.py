@@ -1,6 +1,7 @@
 """The state tables, as the database enforces them."""
 
 import asyncio
+from contextlib import suppress
 from uuid import uuid4
 
 import pytest
@@ -8,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay_core.database import Database
+from assay_core.errors import Conflict
 from assay_core.protocol import TaskEntry
 from control_plane.analysis.scores import mean_with_interval
+from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.campaigns.models import Configuration
 from control_plane.campaigns.states import ATTEMPT_MOVES, UNFINISHED_ATTEMPTS, AttemptStatus, CampaignStatus
 from control_plane.store.attempts import AttemptStore
@@ -33,9 +36,8 @@ async def active_campaign(stores, questions, repeats=1):
         CampaignRow(campaign_id=campaign_id, owner_id="o", model_name="m", configuration=Configuration())
     )
     await campaigns.move(campaign_id, CampaignStatus.STARTING)
-    await campaigns.activate(
-        campaign_id, [TaskEntry(position=n, question_id=f"q{n}") for n in range(questions)], repeats
-    )
+    tasks = [TaskEntry(position=n, question_id=f"q{n}") for n in range(questions)]
+    await campaigns.activate(campaign_id, tasks, configuration=Configuration(repeats=repeats), sandbox=SandboxPolicy())
     return campaign_id, [attempt.attempt_id for attempt in await attempts.unfinished(campaign_id)]
 
 
@@ -64,6 +66,45 @@ def test_only_legal_moves_happen_and_settling_leaves_nothing_in_flight(stores, h
         assert after == campaign.status == "cancelled"
     else:
         assert after in {"queued", "interrupted"} and (campaign.status, campaign.error) == ("paused", "why")
+
+
+WORK = st.tuples(st.integers(0, 2), st.integers(1, 4), st.sampled_from([None, "completed", "timed_out", "failed"]))
+
+
+@given(st.lists(WORK | st.sampled_from(["cancel", "settle", "resume", "retry"]), max_size=14))
+def test_no_sequence_of_commands_loses_a_score_or_strands_an_attempt(stores, steps):
+    async def walk():
+        campaigns, attempts = stores
+        campaign_id, attempt_ids = await active_campaign(stores, 3)
+        scored = {}
+        for step in [*steps, "settle"]:
+            status = (await campaigns.get("o", campaign_id)).status
+            if step == "cancel":
+                with suppress(Conflict):
+                    await campaigns.request_cancel(campaign_id)
+            elif step == "settle":
+                await campaigns.settle(campaign_id, "why")
+            elif step in {"resume", "retry"}:
+                allowed = status == "paused" or (step == "retry" and status in {"completed", "failed", "cancelled"})
+                assert await campaigns.reopen(campaign_id, retry=step == "retry") == allowed
+            elif status == "active" and attempt_ids[step[0]] not in scored:
+                attempt_id, (_, distance, end) = attempt_ids[step[0]], step
+                for target in GRADED[:distance]:
+                    await attempts.move(campaign_id, attempt_id, target)
+                score = {"completed": 1, "timed_out": 0}.get(end)
+                if end and await attempts.move(campaign_id, attempt_id, end, score=score) and score is not None:
+                    scored[attempt_id] = (end, score)
+
+            campaign, summary, rows = await campaigns.with_attempts(campaign_id)
+            assert {row.attempt_id: (row.status, row.score) for row in rows if row.score is not None} == scored
+            states = {row.status for row in rows}
+            if campaign.status == "paused":
+                assert states & UNFINISHED_ATTEMPTS in ({"queued"}, {"interrupted"}, {"queued", "interrupted"})
+            elif campaign.status not in {"active", "cancelling"}:
+                assert not states & UNFINISHED_ATTEMPTS and campaign.summary == summary
+                assert (campaign.status == "completed") == (states == {"completed"})
+
+    asyncio.run(walk())
 
 
 async def test_repeats_are_averaged_within_a_question_and_faults_are_not_zeros(stores):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from control_plane.attempt.clock import Clock
 from control_plane.attempt.sandbox.base import Sandbox
-from control_plane.attempt.spec import AttemptSpec, Ending, PermitRequest
+from control_plane.attempt.spec import AttemptSpec, Ending, PermitRequest, ReceiptRequest
 from control_plane.attempt.transcript import Transcript
 
 
@@ -23,7 +23,14 @@ class Attempt:
 
     async def permit(self) -> None:
         """Returns when a model call may be made. Whoever refuses one stops the attempt."""
-        self.ask(request := PermitRequest())
+        await self._wait_for(PermitRequest())
+
+    async def on_record(self) -> None:
+        """Returns when every event so far is in the log."""
+        await self._wait_for(ReceiptRequest())
+
+    async def _wait_for(self, request: PermitRequest) -> None:
+        self.ask(request)
         with self.clock.stopped():
             await request.wait()
 

@@ -49,18 +49,31 @@ class RecordedModel(BaseLlm):
         record_reply(step, transcript)
         if cut:
             raise AgentStopped(Ending.REPLY_CUT, REPLY_CUT)
+        if step.get_function_calls():
+            # After a crash, a command that the log did not know of would be asked for and run a second time.
+            await attempt.on_record()
         yield response
 
 
 async def call_patiently(attempt: Attempt, endpoint: ModelEndpoint, request: LlmRequest) -> Reply:
     def before_wait(fault: ModelFault, lost_seconds: float, wait_seconds: float) -> None:
+        attempt.clock.model_answered()
         attempt.clock.give_back(lost_seconds + wait_seconds)
         attempt.transcript.notice(f"{fault} Trying again in {wait_seconds:.1f} s.", fault.retry_after or 0)
 
+    async def before_call() -> None:
+        await attempt.permit()
+        attempt.clock.model_called()
+
     try:
-        return await call_model(endpoint, request, attempt.spec.model_retries, before_wait, attempt.permit)
+        reply = await call_model(endpoint, request, attempt.spec.model_retries, before_wait, before_call)
     except ModelFault as fault:
+        if fault.kind is FaultKind.TRANSIENT and fault.retry_after:
+            # This try is over, but the next one and the other attempts must still wait.
+            attempt.transcript.notice(f"The endpoint asks for a wait of {fault.retry_after:.1f} s.", fault.retry_after)
         raise AgentStopped(_ENDINGS.get(fault.kind, Ending.FAULT), str(fault)) from fault
+    attempt.clock.model_answered()
+    return reply
 
 
 def _tidy(parts: list[types.Part], endpoint: ModelEndpoint, transcript: Transcript) -> None:
