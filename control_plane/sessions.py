@@ -1,7 +1,6 @@
 """A user's conversations with the built-in agent. Each message is one run, which goes on from the transcript."""
 
 import asyncio
-import textwrap
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -64,6 +63,12 @@ class SessionView(SessionRequest):
     cost_usd: float | None
     created_at: float
     updated_at: float
+
+
+def _title(message: str) -> str:
+    """Cut by characters, since a path or a sentence in Chinese has no space to cut at."""
+    line = " ".join(message[:500].split())
+    return line if len(line) <= 70 else f"{line[:69].rstrip()}…"
 
 
 class Sessions:
@@ -135,6 +140,8 @@ class Sessions:
 
     async def send(self, user: User, session_id: str, text: str) -> SessionView:
         row, settings = await self.require_own(user, session_id), self._settings()
+        if row.network:
+            user.require_admin("give an agent the network")
         sandbox = await choose_sandbox(settings.sandbox, network=row.network)
         spec = AttemptSpec(
             attempt_id=session_id,
@@ -154,7 +161,7 @@ class Sessions:
             raise TooMany(f"{MAX_WORKING_PER_USER} of your sessions are at work already. Wait for one, or stop it.")
         self._working[session_id] = user.user_id, (task := asyncio.create_task(self._run(row, spec)))
         task.add_done_callback(lambda _: self._working.pop(session_id))
-        title = row.title or textwrap.shorten(text[:500], 70, placeholder="…")
+        title = row.title or _title(text)
         await self._store.note(session_id, title=title, error=None, updated_at=time.time())
         return await self.get(user, session_id)
 

@@ -93,7 +93,7 @@ async def attempt_page(
             "attempt": attempt,
             "listing": await record.listing(),
             "api": f"/api/evaluations/campaigns/{attempt.campaign_id}/attempts/{attempt.attempt_id}",
-            "path": viewing.file,
+            "path": viewing.file or next(iter((attempt.result or {}).get("artifacts", [])), None),
         }
 
     async def revision() -> object:
@@ -102,7 +102,6 @@ async def attempt_page(
     if wants_stream(screen):
         return stream(screen, "attempt", gather, revision, record)
     values = await gather()
-    attempt = values["attempt"]
-    first_file = next(iter((attempt.result or {}).get("artifacts", [])), None)
-    shown = await record_values(record, viewing, from_end=attempt.status in UNFINISHED_ATTEMPTS, first_file=first_file)
+    unfinished = values["attempt"].status in UNFINISHED_ATTEMPTS
+    shown = await record_values(record, viewing, from_end=unfinished, first_file=values["path"])
     return screen.show("attempt", **values | shown)

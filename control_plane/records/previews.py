@@ -22,7 +22,9 @@ IMAGE_TYPES = {
     ".webp": "image/webp",
     ".svg": "image/svg+xml",
 }
-_STRUCTURE = re.compile(r"(poscar|contcar)(?!.*\.(py|sh|md|log|json)$)|\.(m?cif|(ext)?xyz|vasp|xsf)$", re.IGNORECASE)
+_STRUCTURE = re.compile(
+    r"(poscar|contcar)(?!.*\.(py|sh|md|log|json|csv|tsv)$)|\.(m?cif|(ext)?xyz|vasp|xsf)$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,13 @@ def _table(text: str, cut: bool) -> Preview:
     lines = [line for line in text[:20_000].splitlines() if line.strip() and not line.startswith("#")]
     # With decimal commas, the other separator is the one that is on every line.
     separator = next((mark for mark in "\t;" if sum(mark in line for line in lines) > len(lines) / 2), ",")
-    rows = list(islice(filter(any, csv.reader(io.StringIO(text, newline=""), delimiter=separator)), MAX_ROWS + 1))
+    body = text
+    if declared := re.match(r"sep=([^\w\s\"]|\t)\r?\n", text):
+        separator, body = declared[1], text[declared.end() :]
+    reader = csv.reader(io.StringIO(body, newline=""), delimiter=separator, skipinitialspace=True)
+    rows = list(islice((row for row in reader if "".join(row).strip()), MAX_ROWS + 1))
+    if cut:
+        # The last row may end in the middle of a number.
+        rows = rows[:-1]
     cut = cut or len(rows) > MAX_ROWS or any(len(row) > MAX_COLUMNS for row in rows)
     return Preview("table", text, [row[:MAX_COLUMNS] for row in rows[:MAX_ROWS]], cut)

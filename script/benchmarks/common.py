@@ -45,11 +45,12 @@ def write_bank(folder: Path, count: int) -> Path:
 
 
 @contextmanager
-def server(command: list, **options) -> Iterator[str]:
-    """Runs a server, and gives the first URL that it prints."""
+def server(command: list, path: str = "", **options) -> Iterator[str]:
+    """Runs a server, and gives the first URL that it prints with `path` in it."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
-            yield next(word for line in process.stdout for word in line.split() if word.startswith("http://"))
+            words = (word for line in process.stdout for word in line.split())
+            yield next(word for word in words if word.startswith("http://") and path in word)
         finally:
             process.terminate()
 

@@ -1,5 +1,6 @@
 """Pages in the system's Chromium. A test module gets the fixtures with `pytest_plugins = ["tests.support.browser"]`."""
 
+import re
 import shutil
 
 import pytest
@@ -27,14 +28,17 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Opens pages that share no cookies. The test fails if one logs an error, throws, or opens a dialog."""
+    """Opens pages that share no cookies. The test fails if one logs an error, throws, or opens a dialog.
+
+    `tolerate` is a pattern of the console errors that the test brings about, such as a refused request's.
+    """
     contexts, problems = [], []
 
-    def open_page(**options):
+    def open_page(tolerate=None, **options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}, **options}))
         contexts[-1].set_default_timeout(PATIENCE_MS)
         page = contexts[-1].new_page()
-        _watch(page, problems)
+        _watch(page, problems, tolerate)
         return page
 
     yield open_page
@@ -48,13 +52,13 @@ def page(new_page):
     return new_page()
 
 
-def _watch(page, problems):
+def _watch(page, problems, tolerate):
     documents = set()
 
     def on_console(message):
         # Chromium logs a page's own 4xx status, which is how a form says no.
         refused = message.location["url"] in documents and "responded with a status of 4" in message.text
-        if message.type == "error" and not refused:
+        if message.type == "error" and not refused and not (tolerate and re.search(tolerate, message.text)):
             problems.append(f"console: {message.text} ({message.location['url']})")
 
     def on_dialog(dialog):

@@ -2,6 +2,7 @@
 // or a path to go to, with {fields} of the reply in it. data-confirm asks first.
 
 import { busyWith, call, element, showOutcome, toast, valuesOf } from "./api.js";
+import { localiseTimes } from "./page.js";
 
 const TONES = { ok: "good", warning: "warn", failed: "bad" };
 
@@ -18,9 +19,14 @@ const AFTERWARDS = {
     );
     showOutcome(source, Object.assign(element("ul", "checks", ...lines), { ariaLive: "polite" }));
   },
-  token(source, { token }) {
+  async token(source, { token }) {
     const warning = element("p", "", "Copy it now. It is not stored, and cannot be shown again.");
     showOutcome(source, element("div", "notice good stack tight", warning, element("code", "select-all", token)));
+    source.reset();
+    // A reload would lose the token, so only the list is fetched again.
+    const page = new DOMParser().parseFromString(await (await fetch(location)).text(), "text/html");
+    document.querySelector("#tokens").replaceWith(page.querySelector("#tokens"));
+    localiseTimes(document);
   },
 };
 
@@ -40,7 +46,7 @@ async function perform(source, body) {
   const then = source.dataset.then ?? "stay";
   await busyWith(source, async () => {
     const reply = await call(method, url, body);
-    if (then in AFTERWARDS) AFTERWARDS[then](source, reply);
+    if (then in AFTERWARDS) await AFTERWARDS[then](source, reply);
     else location.assign(then.replace(/\{(\w+)\}/g, (_, field) => encodeURIComponent(reply[field])));
   });
 }
@@ -64,6 +70,11 @@ document.addEventListener("change", ({ target }) => {
 
 document.addEventListener("keydown", ({ target, key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea")) target.form.requestSubmit();
+  const menu = key === "Escape" && !target.closest("[popover]") && target.closest(".menu[open]");
+  if (menu) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
 });
 
 if (sessionStorage.saved) {
