@@ -15,6 +15,8 @@ benchmark:
   token:
   # How long a running campaign waits for an absent benchmark server before it pauses.
   patience_seconds: 120
+  # How long an attempt waits for its grade before it is left unscored, for `assay retry`.
+  grading_seconds: 3600
 
 # The model of a campaign that names none.
 llm:
@@ -34,3 +36,29 @@ models:
 
 # The local benchmark server's jury: names from `models`, or PROVIDER/MODEL. See docs/judges.md.
 judges: []
+
+# US dollars per million tokens, ahead of the built-in price list. See docs/cost.md.
+prices:
+#  openai/NAME:
+#    input: 0.5
+#    output: 2
+#    cache_read: 0.05
+#    cache_write: 0.6
+
+# Where agents' commands run. See docs/sandbox.md.
+sandbox:
+  # auto (bubblewrap, else Landlock), bubblewrap, landlock or unconfined. ASSAY_SANDBOX
+  backend: auto
+  # Sizes are in MiB.
+  limits:
+    memory_mb: 16384
+    processes: 1024
+    file_size_mb: 16384
+    output_mb: 256
+  # Your own tools, shown read-only at their own absolute paths.
+  mounts: []
+  # Folders within those mounts to put first on PATH.
+  path: []
+
+# Names by which browsers reach this server, besides localhost, its addresses and the machine's own name.
+allowed_hosts: []

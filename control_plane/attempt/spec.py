@@ -29,7 +29,7 @@ class Event(BaseModel):
     cost_usd: float | None = None
     # Of a model call: the whole reply as ADK holds it, signatures included, which is what a resume goes on from.
     reply: str | None = None
-    # Of a notice that a model call failed: the wait that its endpoint asked for, or 0.
+    # Of a notice that a model call failed, which has `succeeded` false: the wait that its endpoint asked for.
     retry_after: float | None = None
 
 

@@ -39,8 +39,11 @@ class Transcript:
     def message(self, text: str) -> None:
         self._record(kind="message", text=text)
 
-    def notice(self, text: str, retry_after: float | None = None) -> None:
-        self._record(kind="notice", text=text, retry_after=retry_after)
+    def notice(self, text: str) -> None:
+        self._record(kind="notice", text=text)
+
+    def failed_call(self, text: str, retry_after: float | None) -> None:
+        self._record(kind="notice", text=text, succeeded=False, retry_after=retry_after)
 
     def tool_call(self, call_id: str, tool_name: str, args: dict[str, Any]) -> None:
         self._record(kind="tool_call", call_id=call_id, tool_name=tool_name, args=args)

@@ -16,13 +16,14 @@ class Backoff:
         while (seconds := self._until - time.monotonic()) > 0:
             await asyncio.sleep(seconds)
 
-    def failed(self, retry_after: float) -> None:
+    def failed(self, retry_after: float | None) -> None:
         now = time.monotonic()
+        if retry_after is not None:
+            self._until = max(self._until, now + retry_after)
         # Calls that were in flight together fail together, and that is one failure.
-        if now >= self._until:
+        elif now >= self._until:
             self._until = now + self._next_seconds
             self._next_seconds = min(2 * self._next_seconds, _LONGEST_SECONDS)
-        self._until = max(self._until, now + retry_after)
 
     def succeeded(self) -> None:
         self._next_seconds = _FIRST_SECONDS

@@ -37,7 +37,7 @@ class Meter:
 
     def observe(self, event: Event) -> None:
         """Fills in the event's cost."""
-        if event.retry_after is not None:
+        if event.kind == "notice" and event.succeeded is False:
             self._backoff.failed(event.retry_after)
         elif event.usage and self._model:
             self._backoff.succeeded()

@@ -59,7 +59,7 @@ async def call_patiently(attempt: Attempt, endpoint: ModelEndpoint, request: Llm
     def before_wait(fault: ModelFault, lost_seconds: float, wait_seconds: float) -> None:
         attempt.clock.model_answered()
         attempt.clock.give_back(lost_seconds + wait_seconds)
-        attempt.transcript.notice(f"{fault} Trying again in {wait_seconds:.1f} s.", fault.retry_after or 0)
+        attempt.transcript.failed_call(f"{fault} Trying again in {wait_seconds:.1f} s.", fault.retry_after)
 
     async def before_call() -> None:
         await attempt.permit()
@@ -70,7 +70,7 @@ async def call_patiently(attempt: Attempt, endpoint: ModelEndpoint, request: Llm
     except ModelFault as fault:
         if fault.kind is FaultKind.TRANSIENT and fault.retry_after:
             # This try is over, but the next one and the other attempts must still wait.
-            attempt.transcript.notice(f"The endpoint asks for a wait of {fault.retry_after:.1f} s.", fault.retry_after)
+            attempt.transcript.failed_call(f"Asked to wait {fault.retry_after:.1f} s.", fault.retry_after)
         raise AgentStopped(_ENDINGS.get(fault.kind, Ending.FAULT), str(fault)) from fault
     attempt.clock.model_answered()
     return reply

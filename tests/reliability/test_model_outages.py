@@ -1,0 +1,70 @@
+import time
+
+import pytest
+
+from tests.jury.scripts import OUTAGE
+from tests.reliability.lab import names, question_of
+from tests.support.model_server import ModelServer, Reply, bash
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply("Incorrect API key", status=401), Reply("No such model", status=404), Reply(drop=True)]
+)
+def test_a_model_that_cannot_be_called_is_found_before_the_start(lab, reply):
+    with ModelServer(["42"], check_reply=reply) as model:
+        assert (reply.text or "Check that it runs") in lab.refusal(model)
+    assert model.requests == []
+
+
+def test_a_quota_spent_in_mid_run_pauses_after_a_few_calls_with_no_zero(lab):
+    def script(request):
+        spent = not paid and question_of(request) not in {"q0", "q1"} and request.turn
+        return Reply("insufficient_quota", status=429) if spent else "42" if request.turn else bash("true")
+
+    paid = False
+    with ModelServer(script) as model:
+        paused = lab.run(model, names(12), max_parallelism=2)
+        assert paused["status"] == "paused" and "insufficient_quota" in paused["error"] and len(model.requests) <= 8
+        assert {attempt["score"] for attempt in paused["attempts"]} == {1, None}
+        paid = True
+        summary = lab.go_on(paused, "resume")["result_summary"]
+    assert (summary["passed"], summary["usage"]["total_tokens"]) == (12, 12 * 30)
+
+
+def test_one_retry_after_holds_back_the_whole_campaign_and_uses_nobodys_time(lab):
+    def script(request):
+        arrivals.append(time.monotonic())
+        if len(arrivals) == 1:
+            return Reply(status=429, headers={"Retry-After": "3"})
+        # Late, so that the other lane's next call follows the rate limit.
+        return Reply("42", delay=1 if len(arrivals) == 2 else 0)
+
+    arrivals = []
+    with ModelServer(script) as model:
+        campaign = lab.run(model, names(6), max_parallelism=2)
+    assert campaign["result_summary"]["passed"] == 6 and min(arrivals[2:]) - arrivals[0] >= 3
+    assert max(attempt["active_ms"] for attempt in campaign["attempts"]) < 3000
+
+
+def test_the_last_retry_after_of_a_try_holds_for_the_next_try(lab):
+    def script(request):
+        arrivals.append(time.monotonic())
+        return (
+            OUTAGE
+            if len(arrivals) < 7
+            else Reply(status=429, headers={"Retry-After": "5"})
+            if len(arrivals) == 7
+            else "42"
+        )
+
+    arrivals = []
+    with ModelServer(script) as model:
+        assert lab.run(model, ["q0"])["result_summary"]["passed"] == 1
+    assert arrivals[7] - arrivals[6] >= 5
+
+
+def test_a_model_that_never_answers_leaves_no_score(lab):
+    with ModelServer([Reply("Too late.", delay=600)]) as model:
+        [attempt] = lab.run(model, ["q0"], timeout_seconds=1)["attempts"]
+    assert (attempt["status"], attempt["cause"], attempt["score"]) == ("failed", "infrastructure", None)
+    assert "stayed silent" in attempt["error"]
