@@ -148,6 +148,20 @@ def test_failures_are_grouped_and_name_their_layer(world, page):
     expect(page.locator("#live_head")).to_contain_text("This key may not use the model.")
 
 
+def test_a_colleague_reads_a_shared_campaign_and_is_told_what_they_cannot_repeat(world, new_page):
+    request = {"question_ids": ["q0"], "model_name": "openai/unlisted", "base_url": world.model.url()}
+    path = f"/campaigns/{world.admin.ok('POST', CAMPAIGNS, json=request)['campaign_id']}"
+    owner = new_page()
+    owner.goto(f"{world.link}&next={path}")
+    press(owner, "Share")
+    expect(owner.get_by_role("button", name="Stop sharing")).to_be_visible()
+    colleague = world.sign_in(new_page(), world.member(), path)
+    press(owner, "Start")
+    expect(colleague.locator("h1")).to_have_text("openai/unlisted completed")
+    follow(colleague, "Run again")
+    expect(colleague.locator(".notice")).to_contain_text("the model openai/unlisted, which only an admin")
+
+
 def test_the_list_is_live_and_sorts_archives_and_deletes(world, page):
     member = world.member()
     world.sign_in(page, member)

@@ -83,6 +83,6 @@ document.addEventListener("visibilitychange", () => {
   if (!document.hidden) connect();
 });
 // A conversation opens at its end.
-if (events && !location.hash) composer?.scrollIntoView({ block: "nearest" });
+if (events && !location.hash && !document.querySelector("#preview")) composer?.scrollIntoView({ block: "nearest" });
 addEventListener("beforeunload", () => source && (source.onerror = null));
 if (!document.hidden) connect();
