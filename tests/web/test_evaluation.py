@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.jury.scripts import says
 from tests.support.browser import HOSTILE, assert_shown_as_text
 from tests.support.model_server import ModelServer, Reply
 from tests.support.processes import CAMPAIGNS, eventually
@@ -160,6 +161,39 @@ def test_a_colleague_reads_a_shared_campaign_and_is_told_what_they_cannot_repeat
     expect(colleague.locator("h1")).to_have_text("openai/unlisted completed")
     follow(colleague, "Run again")
     expect(colleague.locator(".notice")).to_contain_text("the model openai/unlisted, which only an admin")
+
+
+def test_a_spending_cap_pauses_until_it_is_lifted(world, page):
+    member = world.member()
+    campaign_id = member.launch(question_ids=["q0", "q1", "q2"], model_name="scripted", max_cost_usd=0.01)
+    world.sign_in(page, member, f"/campaigns/{campaign_id}")
+    expect(page.locator("h1")).to_contain_text("paused")
+    page.get_by_label("Spending cap").fill("")
+    press(page, "Resume")
+    expect(page.locator("h1")).to_contain_text("completed")
+    expect(page.locator("#live_stats")).to_contain_text("$0.06")
+
+
+def test_a_judges_outage_is_a_grading_error_and_a_retry_shows_its_vote(world, page):
+    member = world.member()
+    with ModelServer([Reply("No such judge.", status=404)]) as judge:
+        named = {"name": "judge", "model": "openai/judge", "base_url": judge.url()}
+        world.admin.ok("POST", "/api/settings/models", json=named)
+        world.admin.ok("PUT", "/api/settings/judges", json={"judges": ["judge"]})
+        try:
+            path = f"/campaigns/{member.launch(question_ids=['judged'], model_name='scripted')}"
+            world.sign_in(page, member, f"{path}/attempts/1")
+            expect(page.locator("#live_head")).to_contain_text("Error in the grading layer")
+            judge.script = says("pass", reason=HOSTILE)
+            page.goto(world.url + path)
+            press(page, "Retry 1 unscored")
+            expect(page.locator("h1")).to_contain_text("completed")
+        finally:
+            world.admin.ok("PUT", "/api/settings/judges", json={"judges": []})
+            world.admin.ok("DELETE", "/api/settings/models/judge")
+    follow(page, "judged")
+    expect(page.locator(".criteria")).to_contain_text(f"passed openai/judge {HOSTILE}")
+    assert_shown_as_text(page)
 
 
 def test_the_list_is_live_and_sorts_archives_and_deletes(world, page):

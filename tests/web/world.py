@@ -40,7 +40,7 @@ def _write_bank(bank):
         fields = {"domain": "alloy", "difficulty": "hard", "tags": ["special"], "intent": HOSTILE}
         document = question(name, human_prompt_seed=f"Prompt of {name}: {HOSTILE}", **fields)
         write_question(bank, document, data={"POSCAR": COPPER})
-    return bank
+    return write_question(bank, question("judged", {"sound": ("llm_binary_judge", None)}))
 
 
 class World:
@@ -59,7 +59,9 @@ class World:
         with self.model, self._server:
             self.assay.home.mkdir()
             named = {"model": "openai/scripted", "base_url": self.model.url(), "api_key": KEY}
-            (self.assay.home / "config.yaml").write_text(json.dumps({"models": {"scripted": named}, "workers": 1}))
+            prices = {"openai/scripted": {"input": 1000, "output": 2000}}
+            config = {"models": {"scripted": named}, "prices": prices, "workers": 1}
+            (self.assay.home / "config.yaml").write_text(json.dumps(config))
             self.start(0)
             try:
                 yield self
