@@ -1,3 +1,5 @@
+from functools import reduce
+
 import pytest
 import yaml
 
@@ -20,8 +22,9 @@ def home(tmp_path):
 
 def test_the_example_shows_every_setting_and_variable_with_its_default():
     example = yaml.safe_load(EXAMPLE.read_text())
-    shown = {f"{key}.{name}" for key, value in example.items() if isinstance(value, dict) for name in value}
-    assert set(setting_keys()) <= shown | example.keys()
+    for key in setting_keys():
+        *sections, name = key.split(".")
+        assert name in reduce(dict.get, sections, example), key
     assert [variable for variable in ENVIRONMENT if variable not in EXAMPLE.read_text()] == []
     assert load_settings(EXAMPLE, {}) == Settings()
 

@@ -68,3 +68,13 @@ def test_a_model_that_never_answers_leaves_no_score(lab):
         [attempt] = lab.run(model, ["q0"], timeout_seconds=1)["attempts"]
     assert (attempt["status"], attempt["cause"], attempt["score"]) == ("failed", "infrastructure", None)
     assert "stayed silent" in attempt["error"]
+
+
+def test_a_model_that_stays_down_pauses_the_campaign_before_it_fails_them_all(lab):
+    with ModelServer([OUTAGE]) as model:
+        paused = lab.run(model, names(30), max_parallelism=4)
+        summary = paused["result_summary"]
+        assert (paused["status"], summary["scored"], summary["mean_score"]) == ("paused", 0, None)
+        assert "HTTP 503" in paused["error"] and summary["by_status"]["queued"] > 10
+        model.script = ["42"]
+        assert lab.go_on(paused, "retry")["result_summary"]["passed"] == 30
