@@ -79,6 +79,8 @@ class SubmissionMeta(_Reported, coerce_numbers_to_str=True):
     active_ms: Count | None = None
     # The agent was stopped by a limit, so the answer may be cut short.
     truncated: bool = False
+    # No model was called, so 0 turns and 0 tokens are true figures, and not missing ones.
+    no_model: bool = False
 
     @property
     def timed_out(self) -> bool:

@@ -116,6 +116,7 @@ class Grader:
             tool_calls=meta.tool_calls,
             num_turns=meta.num_turns,
             usage=meta.usage,
+            no_model=meta.no_model,
             duration_ms=duration_ms,
             question_files={path: self._blobs.path(blob) for path, blob in frozen.private.items()},
             copied_inputs=frozenset(path for path, blob in files.items() if blob in frozen.data.values()),

@@ -83,6 +83,7 @@ class GradingPhase:
         names = [] if outcome.ending in FORFEITS else outcome.artifacts
         files = {name: self._folder.workspace / name for name in names}
         meta = submission_meta(outcome, context.bench.max_meta_bytes)
+        meta.no_model = context.campaign.configuration.agent == "reference"
         receipt = await context.ask_bench(
             context.bench.submit, context.run_id(attempt), attempt.question_id, key, meta, files
         )

@@ -65,6 +65,8 @@ def open_lab(root):
     bank = simple_bank(root / "bank", 30)
     for name in names(12, "j"):
         write_question(bank, question(name, {"sound": ("llm_binary_judge", None)}))
+    budgets = {name: (f"{name}_budget", {"value": {"max": 100}}) for name in ("turn", "token")}
+    write_question(bank, question("budgets", budgets), private={"solution.py": "print(42)"})
     with ModelServer(says("pass")) as judge:
         wise = {"model": "openai/wise", "base_url": judge.url(), "api_key": JUDGE_KEY}
         settings = {"models": {"wise": wise}, "judges": ["wise"], "prices": PRICES, "workers": 1}

@@ -75,3 +75,11 @@ def test_the_price_list_knows_each_provider_and_the_users_price_wins(model):
     plain, cached = (Usage(prompt_tokens=1000, completion_tokens=100, cache_read_tokens=count) for count in (0, 900))
     assert 0 < Prices({}).cost(model, cached) < Prices({}).cost(model, plain) < 0.01
     assert Prices({model: Price(input=0, output=0)}).cost(model, plain) == 0
+
+
+def test_the_reference_meets_budgets_with_true_zeros_and_unreported_tokens_do_not(lab):
+    [reference] = lab.api.settled(lab.api.launch(agent="reference", question_ids=["budgets"]))["attempts"]
+    assert (reference["score"], reference["usage"]["total_tokens"]) == (1, 0)
+    with ModelServer([Reply("42", prompt_tokens=0, completion_tokens=0)]) as model:
+        [unreported] = lab.run(model, ["budgets"])["attempts"]
+    assert unreported["result"]["criteria_results"]["token"]["passed"] is False

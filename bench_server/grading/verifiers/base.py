@@ -22,6 +22,7 @@ class Submission:
     tool_calls: Sequence[ToolCall] = ()
     num_turns: int = 0
     usage: Usage = field(default_factory=Usage)
+    no_model: bool = False
     duration_ms: int = 0
     # Files of the question's own folder that its references name, such as a target structure.
     question_files: Mapping[str, Path] = field(default_factory=dict)

@@ -21,7 +21,7 @@ class Budget(Verifier):
     def check(self, submission: Submission) -> Verdict:
         expected = f"at most {show(self.max)} {self.noun}"
         # The protocol sends 0 for a figure that a client leaves out.
-        if not (spent := self.spent(submission)):
+        if not (spent := self.spent(submission)) and not submission.no_model:
             return Verdict(False, f"the number of {self.noun} was not reported", expected)
         return Verdict(spent <= self.max, f"{self.noun} used: {spent}", expected)
 
