@@ -34,7 +34,7 @@ def migrate(engine: Engine, path: Path, metadata: MetaData, migrations: Path) ->
                     "Upgrade Assay to open it. Nothing was changed."
                 )
             if current != revisions[-1]:
-                _back_up(path, path.with_name(f"{path.name}.schema-{current}.backup"))
+                copy_database(path, path.with_name(f"{path.name}.schema-{current}.backup"))
                 _upgrade(connection, migrations)
     except DatabaseError as error:
         raise Unavailable(f"Cannot open the database {path}: {error.orig}.") from None
@@ -46,7 +46,8 @@ def _create(connection: Connection, metadata: MetaData, head: str) -> None:
     connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (head,))
 
 
-def _back_up(path: Path, copy: Path) -> None:
+def copy_database(path: Path, copy: Path) -> None:
+    """As of one moment, even while it is being written."""
     with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(copy)) as target:
         source.backup(target)
 

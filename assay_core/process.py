@@ -18,9 +18,12 @@ def stop_requested() -> asyncio.Event:
 
 
 def log_to(path: Path, level: str = "info") -> None:
+    """One JSON object a line, with a record's `extra` as fields."""
+    from pythonjsonlogger.json import JsonFormatter
+
     path.parent.mkdir(parents=True, exist_ok=True)
     handler = RotatingFileHandler(path, maxBytes=10 * 2**20, backupCount=3, encoding="utf-8")
-    logging.basicConfig(
-        level=level.upper(), handlers=[handler], format="%(asctime)s %(levelname)s %(name)s %(message)s"
-    )
+    names = {"levelname": "level", "name": "logger"}
+    handler.setFormatter(JsonFormatter("%(levelname)s %(name)s %(message)s", rename_fields=names, timestamp=True))
+    logging.basicConfig(level=level.upper(), handlers=[handler])
     logging.getLogger("httpx2").setLevel(logging.WARNING)

@@ -1,5 +1,6 @@
 """What the attempts of one running campaign share."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,12 +13,14 @@ from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
 from control_plane.campaigns.meter import Meter, Pause
-from control_plane.campaigns.states import AttemptStatus
+from control_plane.campaigns.states import UNFINISHED_ATTEMPTS, AttemptStatus
 from control_plane.disk import disk_problem
 from control_plane.home import Home
 from control_plane.settings import BenchmarkSettings
 from control_plane.store.attempts import AttemptStore, Pending
 from control_plane.store.tables import CampaignRow
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -50,6 +53,10 @@ class Context:
     async def move(self, attempt: Pending, target: AttemptStatus, **values: Any) -> None:
         if not await self.attempts.move(self.campaign.campaign_id, attempt.attempt_id, target, **values):
             raise Superseded
+        if target == AttemptStatus.INTERRUPTED or target not in UNFINISHED_ATTEMPTS:
+            ids = {"campaign_id": self.campaign.campaign_id, "attempt_id": attempt.attempt_id}
+            ending = {name: values.get(name) for name in ("score", "cause", "error")}
+            log.info("Attempt ended", extra={**ids, "question_id": attempt.question_id, "status": target, **ending})
 
     async def ask_bench(self, request: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         """Rides out an outage of the benchmark server, and pauses the campaign if it lasts."""

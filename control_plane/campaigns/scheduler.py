@@ -211,7 +211,7 @@ class _RunningCampaign:
             await leave(AttemptStatus.FAILED, str(error))
         except Exception as error:
             # A fault of ours would likely strike every attempt, after its agent has been paid for.
-            log.exception("Attempt %s of campaign %s", attempt.attempt_id, self._campaign_id)
+            log.exception("Attempt failed", extra={"campaign_id": self._campaign_id, "attempt_id": attempt.attempt_id})
             self._pause(f"Assay met an error of its own ({error!r}). The details are in logs/assay.log in its home.")
             await leave(AttemptStatus.INTERRUPTED, repr(error))
 

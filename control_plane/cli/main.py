@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from assay_core.errors import AssayError, InvalidInput
+from control_plane.cli import upkeep
 
 app = typer.Typer(
     help="Find out whether your AI agent got better, and why.",
@@ -25,6 +26,7 @@ app.add_typer(user, name="user")
 app.add_typer(bank, name="bank")
 app.add_typer(config, name="config")
 app.add_typer(token, name="token")
+app.add_typer(upkeep.commands)
 
 Option = typer.Option
 CampaignId = Annotated[str, typer.Argument(metavar="ID", help="A campaign's id, or the start of it.")]

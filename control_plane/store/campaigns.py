@@ -1,3 +1,4 @@
+import logging
 import time
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -25,6 +26,8 @@ from control_plane.store.sharing import require_owner, visible_to
 from control_plane.store.summary import summarise
 from control_plane.store.tables import AttemptRow, CampaignRow
 
+log = logging.getLogger(__name__)
+
 _SHORTEST_PREFIX = 4
 _IN_FLIGHT = UNFINISHED_ATTEMPTS - {AttemptStatus.QUEUED, AttemptStatus.INTERRUPTED, AttemptStatus.CANCELLING}
 
@@ -32,7 +35,10 @@ _IN_FLIGHT = UNFINISHED_ATTEMPTS - {AttemptStatus.QUEUED, AttemptStatus.INTERRUP
 def _move(db: Session, campaign_id: str, target: CampaignStatus, **values: Any) -> bool:
     legal = col(CampaignRow.status).in_(sources(CAMPAIGN_MOVES, target))
     change = update(CampaignRow).where(col(CampaignRow.campaign_id) == campaign_id, legal)
-    return db.connection().execute(change, {"status": target, "updated_at": time.time(), **values}).rowcount == 1
+    moved = db.connection().execute(change, {"status": target, "updated_at": time.time(), **values}).rowcount == 1
+    if moved and target != CampaignStatus.STARTING:
+        log.info("Campaign moved", extra={"campaign_id": campaign_id, "status": target, "error": values.get("error")})
+    return moved
 
 
 def _status(db: Session, campaign_id: str) -> str:
