@@ -5,6 +5,7 @@ A field that the original `mat-bench` lacks has a default, so that its replies p
 
 from datetime import datetime
 from enum import StrEnum
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
@@ -104,6 +105,9 @@ class TaskEntry(BaseModel):
     needs_judge: bool = False
     # Whether the caller can fetch a solution.
     has_solution: bool = False
+    # Of a conversation: the number of the user's turns, and whether the caller is given the later ones.
+    turns: int | None = Field(default=None, exclude_if=not_)
+    has_follow_ups: bool = Field(default=False, exclude_if=not_)
 
 
 class FileDescriptor(BaseModel):
@@ -114,6 +118,7 @@ class FileDescriptor(BaseModel):
 
 class QuestionPreview(QuestionSummary):
     prompt: str
+    turns: int = 1
     data_files: list[FileDescriptor] = []
 
 
@@ -127,6 +132,8 @@ class Task(BaseModel):
     prompt: str
     started_at: datetime
     data_files: list[FileDescriptor] = []
+    # The user's later turns. Only for the bank's owner or a trusted token, which must keep them from the agent.
+    follow_ups: list[str] = Field(default=[], exclude_if=not_)
 
 
 class Receipt(BaseModel):
@@ -164,6 +171,20 @@ class CriterionResult(BaseModel):
     # A judge has read the reference, so its reasons too are only for the bank's owner.
     votes: list[Vote] = []
     flags: list[Literal["tie", "self_judged", "answer_cut", "evidence_cut"]] = []
+    # Of a conversation.
+    turn: int | None = Field(default=None, exclude_if=not_)
+
+
+class TurnResult(BaseModel):
+    """A turn is passed when all of its criteria are."""
+
+    turn: int
+    # None when a criterion could not be judged.
+    passed: bool | None
+    # The same, over the criteria that name each capability.
+    capabilities: dict[str, bool | None] = {}
+    reached: bool = True
+    truncated: bool = False
 
 
 class ResultRow(BaseModel):
@@ -182,6 +203,8 @@ class Grade(ResultRow):
     criteria_results: dict[str, CriterionResult]
     # Tokens by judge model.
     judge_usage: dict[str, Usage] = {}
+    # Of a conversation: the turns that have criteria.
+    turns: list[TurnResult] = Field(default=[], exclude_if=not_)
 
 
 class JobStatus(StrEnum):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from assay_core.paths import relative_path
+from assay_core.submission import MAX_USER_TURNS
 
 
 class TaskType(StrEnum):
@@ -109,6 +110,7 @@ class Criterion(_Part):
     weight: float = Field(default=0.5, ge=0, allow_inf_nan=False, description="What failing costs, out of 1.")
     capability: Annotated[Capability, AnySpelling] | None = None
     params: dict[str, Any] | None = None
+    turn: int = Field(default=1, ge=1, description="The turn that it grades. The first of `follow_ups` is turn 2.")
 
 
 class Question(_Part):
@@ -119,6 +121,9 @@ class Question(_Part):
     difficulty: Annotated[Difficulty, AnySpelling] = Difficulty.MEDIUM
     intent: Text = Field(description="A summary, shown in the public catalog.")
     human_prompt_seed: Text = Field(description="The prompt, given to the agent unchanged.")
+    follow_ups: Annotated[list[Text], Field(max_length=MAX_USER_TURNS - 1), Listed] = Field(
+        default=[], description="The user's later turns. Each is sent when the agent has answered the one before."
+    )
     tags: Annotated[list[Name], Listed] = []
     priority: str | None = None
     data_files: Annotated[list[DataFile], Listed] = []
@@ -143,6 +148,20 @@ class Question(_Part):
         if count > 1:
             raise ValueError(f"{count} criteria share the id {criterion_id!r}; give each its own")
         return self
+
+    @model_validator(mode="after")
+    def _turns_exist(self) -> Self:
+        for criterion in self.scoring_checklist:
+            if criterion.turn > self.turns:
+                raise ValueError(
+                    f"criterion {criterion.id!r} grades turn {criterion.turn}, but the last turn is {self.turns}; "
+                    "write the later turns in follow_ups"
+                )
+        return self
+
+    @property
+    def turns(self) -> int:
+        return 1 + len(self.follow_ups)
 
     def reference_for(self, criterion: Criterion) -> Reference | None:
         return next((ref for ref in reversed(self.reference_answers) if ref.key == criterion.id), None)

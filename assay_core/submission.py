@@ -2,11 +2,14 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AliasChoices, BaseModel, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field, model_validator
+
+from assay_core.paths import relative_path
 
 MAX_ARTIFACTS = 100
 MAX_ARTIFACT_BYTES = 25 * 2**20
 MAX_META_BYTES = 32 * 2**20
+MAX_USER_TURNS = 200
 
 # The upper bound keeps sums inside SQLite's integers.
 Count = Annotated[int, Field(ge=0, le=2**48)]
@@ -68,17 +71,29 @@ class ToolCall(_Reported):
     succeeded: bool = True
 
 
-class SubmissionMeta(_Reported, coerce_numbers_to_str=True):
+class _Work(_Reported, coerce_numbers_to_str=True):
     answer: str = ""
     num_turns: Count = 0
-    is_error: bool = False
-    run_status: str = ""
     usage: Usage = Field(default_factory=Usage)
     tool_calls: list[ToolCall] = []
     # Time that the agent worked. Believed only from the bank's owner, or a token that the operator trusts.
     active_ms: Count | None = None
     # The agent was stopped by a limit, so the answer may be cut short.
     truncated: bool = False
+
+
+class TurnWork(_Work):
+    """What the agent did between one of the user's turns and the next."""
+
+    # The workspace as it was when the turn ended: each path, with the name of the submitted file that has its content.
+    files: dict[Annotated[str, AfterValidator(relative_path)], str] = Field(default={}, max_length=MAX_ARTIFACTS)
+
+
+class SubmissionMeta(_Work):
+    is_error: bool = False
+    run_status: str = ""
+    # Of a conversation: every turn that was reached, in order.
+    turns: list[TurnWork] = Field(default=[], max_length=MAX_USER_TURNS, exclude_if=lambda turns: not turns)
     # No model was called, so 0 turns and 0 tokens are true figures, and not missing ones.
     no_model: bool = False
 

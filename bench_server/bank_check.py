@@ -11,6 +11,7 @@ from bench_server.bank import Bank, load_required_bank
 from bench_server.blobs import Blobs
 from bench_server.frozen import JUDGE, FrozenQuestion
 from bench_server.grading.grader import Grader
+from bench_server.grading.turns import questions_by_turn
 from bench_server.grading.verifiers.base import Verdict, Verifier
 from bench_server.grading.verifiers.registry import UnusableReference, build_verifier
 from bench_server.tokens import OPERATOR
@@ -46,13 +47,25 @@ class BankChecker:
 
     async def _faults(self, frozen: FrozenQuestion) -> list[str]:
         question = frozen.question
+        if not question.follow_ups:
+            return await self._faults_of_turn(frozen, question.human_prompt_seed)
+        turns = zip(questions_by_turn(frozen), [question.human_prompt_seed, *question.follow_ups], strict=True)
+        return [
+            f"turn {number} {fault}"
+            for number, (turn, prompt) in enumerate(turns, 1)
+            if turn.question.scoring_checklist
+            for fault in await self._faults_of_turn(turn, prompt)
+        ]
+
+    async def _faults_of_turn(self, frozen: FrozenQuestion, prompt: str) -> list[str]:
+        question = frozen.question
         verifiers = _usable_verifiers(frozen)
         # Loading does not look for these, since that takes heavy libraries.
         unwinnable = {name: "; ".join(await asyncio.to_thread(one.slow_problems)) for name, one in verifiers.items()}
         inputs = {file.filename: frozen.data[file.path] for file in frozen.data_files}
         idling = []
         for behaviour, answer in _IDLE_ANSWERS.items():
-            meta = SubmissionMeta(answer=answer or question.human_prompt_seed, num_turns=1, usage=Usage(total_tokens=1))
+            meta = SubmissionMeta(answer=answer or prompt, num_turns=1, usage=Usage(total_tokens=1))
             verdicts = await self._grader.verdicts(frozen, meta, inputs, 1)
             # Some faults show only in grading, such as a query that does not run.
             unwinnable |= {name: _in_full(verdicts[name]) for name in verifiers if verdicts[name].passed is None}

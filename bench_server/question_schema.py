@@ -11,7 +11,7 @@ def json_schema() -> dict[str, Any]:
     """Describes the newest form of the file. The older forms load all the same."""
     schema = Question.model_json_schema()
     schema["$defs"]["Criterion"]["properties"]["verify"] = {"enum": sorted(VERIFIERS)}
-    for name in ("tags", "data_files", "reference_answers"):
+    for name in ("follow_ups", "tags", "data_files", "reference_answers"):
         schema["properties"][name]["type"] = ["array", "null"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "question.yaml"}
 

@@ -81,7 +81,7 @@ class Runs:
         run, question_ids = await self._store.run(token_id, run_id)
         return Run(**run.model_dump(), question_ids=question_ids)
 
-    async def tasks(self, token_id: str, run_id: str) -> list[TaskEntry]:
+    async def tasks(self, token_id: str, run_id: str, *, trusted: bool = False) -> list[TaskEntry]:
         return [
             TaskEntry(
                 **_described(task),
@@ -90,11 +90,13 @@ class Runs:
                 version=task.row.version,
                 needs_judge=task.frozen.needs_judge,
                 has_solution=task.by_owner and task.frozen.solution is not None,
+                turns=task.frozen.question.turns if task.frozen.question.follow_ups else None,
+                has_follow_ups=bool(_follow_ups(task, trusted)),
             )
             for task in await self._store.tasks(token_id, run_id)
         ]
 
-    async def start_task(self, token_id: str, run_id: str, question_id: str) -> Task:
+    async def start_task(self, token_id: str, run_id: str, question_id: str, *, trusted: bool = False) -> Task:
         """The first call starts the question's clock."""
         task = await self._store.start_task(token_id, run_id, question_id)
         return Task(
@@ -103,6 +105,7 @@ class Runs:
             prompt=task.frozen.question.human_prompt_seed,
             started_at=task.row.started_at,
             data_files=task.frozen.data_files,
+            follow_ups=_follow_ups(task, trusted),
         )
 
     async def data_file(self, token_id: str, run_id: str, question_id: str, name: str) -> Path:
@@ -116,6 +119,11 @@ class Runs:
         if not task.frozen.solution:
             raise NotFound(f"Question {question_id} has no solution.py.")
         return self._blobs.path(task.frozen.solution)
+
+
+def _follow_ups(task: FrozenTask, trusted: bool) -> list[str]:
+    """Any other token may be the agent's own, which would then know what it is going to be asked."""
+    return task.frozen.question.follow_ups if task.by_owner or trusted else []
 
 
 def _described(task: FrozenTask) -> dict[str, object]:

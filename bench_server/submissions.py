@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
-from assay_core.errors import Forbidden
+from assay_core.errors import BadRequest, Forbidden
 from assay_core.protocol import Job, JobStatus, Receipt
 from assay_core.submission import SubmissionMeta
 from bench_server.blobs import Blobs
@@ -59,6 +59,7 @@ class Submissions:
             return _receipt(earlier, task, replay=True)
         submitted_at = time.time()
         async with read() as upload:
+            _check_turns(task, token, upload)
             files = await asyncio.to_thread(self._keep, upload.files) if upload.files else {}
         submission = SubmissionRow(
             attempt_id=f"A{uuid4().hex}",
@@ -111,6 +112,17 @@ class Submissions:
         if await self._store.reopen(job_id):
             self._queue.add(job_id)
         return await self.job(token_id, job_id)
+
+
+def _check_turns(task: FrozenTask, token: TokenRow, upload: Upload) -> None:
+    if not (turns := upload.meta.turns):
+        return
+    if not (task.by_owner or token.trusted):
+        raise Forbidden("Only the bank's owner or a trusted token holds conversations. Leave meta.turns out.")
+    if len(turns) > (scripted := task.frozen.question.turns) or scripted == 1:
+        raise BadRequest(f"meta.turns has {len(turns)} entries, and the question has {scripted - 1} follow-ups.")
+    if missing := {name for turn in turns for name in turn.files.values()} - upload.files.keys():
+        raise BadRequest(f"meta.turns names the file {min(missing)!r}, which was not sent.")
 
 
 def _duration_ms(task: FrozenTask, token: TokenRow, meta: SubmissionMeta, submitted_at: float) -> int:

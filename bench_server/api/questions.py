@@ -37,7 +37,9 @@ async def preview(bench: Bench, _caller: Caller, question_id: str) -> QuestionPr
     """The prompt and the names of the inputs, for choosing questions. No clock starts."""
     entry = bench.catalog.get(question_id)
     prompt = entry.frozen.question.human_prompt_seed
-    return QuestionPreview(**dict(entry.summary), prompt=prompt, data_files=entry.frozen.data_files)
+    return QuestionPreview(
+        **dict(entry.summary), prompt=prompt, turns=entry.frozen.question.turns, data_files=entry.frozen.data_files
+    )
 
 
 @router.get("/questions/{question_id}/data/{name:path}", response_class=FileResponse)

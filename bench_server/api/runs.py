@@ -47,7 +47,7 @@ async def run(bench: Bench, caller: Caller, run_id: str) -> Run:
 
 @router.get("/runs/{run_id}/tasks")
 async def tasks(bench: Bench, caller: Caller, run_id: str) -> list[TaskEntry]:
-    entries = await bench.runs.tasks(caller.token_id, run_id)
+    entries = await bench.runs.tasks(caller.token_id, run_id, trusted=caller.trusted)
     if bench.options.original_routes_only:
         return [TaskEntry(**entry.model_dump(exclude=_ADDED_TO_TASKS)) for entry in entries]
     return entries
@@ -56,7 +56,7 @@ async def tasks(bench: Bench, caller: Caller, run_id: str) -> list[TaskEntry]:
 @router.get("/runs/{run_id}/tasks/{question_id}")
 async def task(bench: Bench, caller: Caller, run_id: str, question_id: str) -> Task:
     """The prompt. The first call starts the question's clock."""
-    return await bench.runs.start_task(caller.token_id, run_id, question_id)
+    return await bench.runs.start_task(caller.token_id, run_id, question_id, trusted=caller.trusted)
 
 
 @extensions.get("/runs/{run_id}/tasks/{question_id}/data/{name:path}", response_class=FileResponse)

@@ -14,6 +14,7 @@ from bench_server.grading import score
 from bench_server.grading.jury.panel import Jury
 from bench_server.grading.jury.prompt import Case
 from bench_server.grading.pool import VerifierPool
+from bench_server.grading.turns import Turn, turns_of
 from bench_server.grading.verifiers.base import Submission, Verdict
 from bench_server.options import Options
 
@@ -53,18 +54,20 @@ class Grader:
         question = frozen.question
         results = dict(earlier.criteria_results) if earlier else {}
         judge_usage = dict(earlier.judge_usage) if earlier else {}
-        criteria = _undecided(frozen, earlier)
-        if reason := _nothing_to_check(frozen, meta, files):
-            results |= {criterion.id: score.result(criterion, Verdict(False, reason)) for criterion in criteria}
-        else:
-            submission = self._submission(frozen, meta, files, duration_ms)
+        turns = turns_of(frozen, meta, files, duration_ms)
+        for turn in turns:
+            criteria = _undecided(turn.frozen, earlier)
+            if reason := _nothing_to_check(turn):
+                results |= {criterion.id: score.result(criterion, Verdict(False, reason)) for criterion in criteria}
+                continue
+            submission = self._submission(turn.frozen, turn.meta, turn.files, turn.duration_ms)
             checked = [criterion for criterion in criteria if not self._is_for_jury(criterion)]
             verdicts = await self._check(frozen, submission, checked, on_start)
             results |= {
                 one.id: _with_votes(score.result(one, verdicts[one.id]), results.get(one.id)) for one in checked
             }
             if judged := [(one, results.get(one.id)) for one in criteria if self._is_for_jury(one)]:
-                case = Case(question, submission, meta.truncated, model_name)
+                case = Case(turn.frozen.question, submission, turn.meta.truncated, model_name)
                 async with self._jury_turns:
                     on_start()
                     decisions = await self._jury.decide(case, judged)
@@ -74,6 +77,8 @@ class Grader:
                         judge_usage[judge] = judge_usage.get(judge, Usage()) + usage
         grade = score.grade(question, meta, [results[criterion.id] for criterion in question.scoring_checklist])
         grade.judge_usage = judge_usage
+        if question.follow_ups:
+            score.add_turns(grade, turns)
         return grade
 
     async def verdicts(
@@ -86,7 +91,10 @@ class Grader:
     def calls_judges(
         self, frozen: FrozenQuestion, meta: SubmissionMeta, files: Mapping[str, str], earlier: Grade | None
     ) -> bool:
-        return any(map(self._is_for_jury, _undecided(frozen, earlier))) and not _nothing_to_check(frozen, meta, files)
+        return any(
+            any(map(self._is_for_jury, _undecided(turn.frozen, earlier))) and not _nothing_to_check(turn)
+            for turn in turns_of(frozen, meta, files, 0)
+        )
 
     def _is_for_jury(self, criterion: Criterion) -> bool:
         # Without judges it goes to its verifier, which says what to configure.
@@ -135,9 +143,12 @@ def _untouched_inputs(frozen: FrozenQuestion, files: Mapping[str, str]) -> froze
     return frozenset(path for path, blob in files.items() if (PurePosixPath(path).name, blob) in inputs)
 
 
-def _nothing_to_check(frozen: FrozenQuestion, meta: SubmissionMeta, files: Mapping[str, str]) -> str | None:
+def _nothing_to_check(turn: Turn) -> str | None:
+    frozen, meta, files = turn.frozen, turn.meta, turn.files
     if meta.timed_out:
         return "The agent ran out of time."
+    if not turn.reached:
+        return "Nothing was submitted for this turn."
     if meta.answer.strip():
         return None
     copied = _untouched_inputs(frozen, files)

@@ -34,6 +34,8 @@ async def run_batch(
             f"A judge must grade {some_of(judged)}, and there is none. Add --llm-judge PROVIDER/MODEL, "
             "or leave those questions out."
         )
+    if scripted := [one.question.id for one in questions if one.question.follow_ups]:
+        raise InvalidInput(f"A script answers once, and {some_of(scripted)} has several turns. Use `assay run`.")
     records: list[Record] = []
     turns = asyncio.Semaphore(jobs)
 
