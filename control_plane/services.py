@@ -15,6 +15,7 @@ from control_plane.campaigns.scheduler import Scheduler
 from control_plane.campaigns.service import Campaigns
 from control_plane.catalog import Catalog
 from control_plane.checks.service import Checks
+from control_plane.comparisons.service import Comparisons
 from control_plane.executors.base import Executor
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
@@ -26,6 +27,7 @@ from control_plane.setup import Setup
 from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.question_sets import QuestionSetStore
+from control_plane.store.results import ResultStore
 from control_plane.store.sessions import SessionStore
 from control_plane.store.tables import MIGRATIONS, Table
 
@@ -39,6 +41,7 @@ class Services:
     scheduler: Scheduler
     launcher: Launcher
     campaigns: Campaigns
+    comparisons: Comparisons
     catalog: Catalog
     question_sets: QuestionSets
     sessions: Sessions
@@ -71,6 +74,7 @@ async def open_services(
         stack.push_async_callback(sessions.close)
         structures = Structures()
         stack.push_async_callback(structures.close)
+        campaigns = Campaigns(home, settings, os.environ, launcher, scheduler)
         yield Services(
             home=home,
             settings=settings,
@@ -78,7 +82,8 @@ async def open_services(
             link=link,
             scheduler=scheduler,
             launcher=launcher,
-            campaigns=Campaigns(home, settings, os.environ, launcher, scheduler),
+            campaigns=campaigns,
+            comparisons=Comparisons(campaigns, ResultStore(database)),
             catalog=Catalog(link),
             question_sets=QuestionSets(QuestionSetStore(database)),
             sessions=sessions,
