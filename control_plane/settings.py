@@ -13,6 +13,7 @@ from assay_core.bounded_yaml import YamlError, load_yaml
 from assay_core.errors import InvalidInput
 from assay_core.models.endpoint import split_model
 from assay_core.validation import describe_error
+from control_plane.attempt.agents.choice import is_agent_name, parse_agent
 from control_plane.attempt.sandbox.policy import Backend, HostPath, Limits
 
 # Where two variables set one key, the later wins.
@@ -59,6 +60,17 @@ def _model_name(name: str) -> str:
     return name
 
 
+def _agent_name(name: str) -> str:
+    if not is_agent_name(name):
+        raise ValueError("an agent's name takes letters, digits, `_` and `-`, 60 at most, and is not a built-in one's")
+    return name
+
+
+def _runnable_agent(agent: str) -> str:
+    parse_agent(agent)
+    return agent
+
+
 def _without_empty(models: Any) -> Any:
     return {name: model for name, model in models.items() if model} if isinstance(models, dict) else models
 
@@ -94,6 +106,12 @@ class NamedModel(ModelSettings):
     model: Annotated[str, AfterValidator(_callable_model)]
 
 
+class NamedAgent(Section):
+    agent: Annotated[str, AfterValidator(_runnable_agent)]
+    folder: HostPath | None = None
+    python: HostPath | None = None
+
+
 class Price(Section):
     """US dollars per million tokens. Cached tokens cost as much as other input unless they have a price."""
 
@@ -114,6 +132,9 @@ class Settings(Section):
     benchmark: BenchmarkSettings = BenchmarkSettings()
     llm: ModelSettings = ModelSettings()
     models: Annotated[dict[ModelName, NamedModel], BeforeValidator(_without_empty)] = {}
+    agents: Annotated[
+        dict[Annotated[str, AfterValidator(_agent_name)], NamedAgent], BeforeValidator(_without_empty)
+    ] = {}
     judges: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     prices: Annotated[dict[str, Price], BeforeValidator(_without_empty)] = {}
     sandbox: SandboxSettings = SandboxSettings()

@@ -19,6 +19,10 @@ class Event(BaseModel):
     time: float
     turn: int = 0
     text: str | None = None
+    # The agent or sub-agent that acted, where a user's agent says so.
+    author: str | None = None
+    # Of a model call that the agent reported by itself, and that may not have gone to the campaign's model.
+    model: str | None = None
     call_id: str | None = None
     tool_name: str | None = None
     args: dict[str, Any] | None = None
@@ -41,7 +45,16 @@ class AttemptSpec(BaseModel):
     prompt: str
     # Paths relative to the workspace, such as `inputs/POSCAR`.
     inputs: list[str] = []
+    # A key of `AGENTS`.
     agent: str = "adk"
+    # What follows `adk:`, `cmd:` or `remote:`.
+    agent_target: str | None = None
+    # The campaign's copy of the agent's code, each file at its original absolute path below it. It may be moved.
+    agent_folder: Path | None = None
+    # The agent's own virtual environment. It is not copied, so every machine needs it at this path.
+    agent_python: Path | None = None
+    # From the agent's `.env`. Like the model's key, these are never stored.
+    agent_variables: dict[str, str] = Field(default={}, repr=False)
     model: ModelEndpoint | None = None
     # Replaces the built-in agent's default instruction.
     instruction: str | None = None

@@ -1,7 +1,9 @@
 """What an agent did. The outcome is summed from the events, so the two always agree."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 from assay_core.models.text import clean_json, clean_text
@@ -22,10 +24,30 @@ class Transcript:
         self.tool_calls: dict[str, ToolCall] = {}
         self._unanswered: list[str] = []
         self._emit = emit
-        self._secret = secret
+        self._secrets = [secret]
+        self._author: str | None = None
         for event in history:
             self._add_up(event)
         self.earlier_turns = self.turns
+
+    def conceal(self, secret: str) -> None:
+        # The longest first, since one may hold another.
+        self._secrets = sorted([*self._secrets, secret], key=lambda one: -len(one or ""))
+
+    @contextmanager
+    def by(self, author: str | None) -> Iterator[None]:
+        """Names the author of the events recorded within. Await nothing there."""
+        self._author = author
+        try:
+            yield
+        finally:
+            self._author = None
+
+    def awaits_result(self, call_id: str) -> bool:
+        return call_id in self._unanswered
+
+    def reported_call(self, usage: Usage, duration_ms: int, model: str) -> None:
+        self._record(kind="model_call", turn=self.turns + 1, usage=usage, duration_ms=duration_ms, model=model)
 
     def user(self, text: str) -> None:
         self._record(kind="user", text=text)
@@ -63,10 +85,12 @@ class Transcript:
             self.tool_result(call_id, CUT_OFF, succeeded=False)
 
     def clean(self, text: str) -> str:
-        return clean_text(text, self._secret)
+        return reduce(clean_text, self._secrets, text)
 
     def _record(self, **fields: Any) -> None:
-        cleaned = {name: clean_json(value, self._secret) for name, value in fields.items()}
+        if self._author:
+            fields["author"] = self._author
+        cleaned = {name: reduce(clean_json, self._secrets, value) for name, value in fields.items()}
         event = Event(**{"time": time.time(), "turn": self.turns} | cleaned)
         self._add_up(event)
         self._emit(event)

@@ -115,7 +115,8 @@ class AgentPhase:
             solution=solution,
             sandbox=context.sandbox,
             history=history,
-            **configuration.model_dump(include={"agent", "instruction", "max_turns", "timeout_seconds"}),
+            **context.agent,
+            **configuration.model_dump(include={"instruction", "max_turns", "timeout_seconds"}),
         )
 
     async def _lay_out(self, task: Task, inputs: dict[str, str]) -> None:

@@ -32,6 +32,8 @@ class Superseded(Exception):
 @dataclass(frozen=True)
 class Context:
     campaign: CampaignRow
+    # The fields of `AttemptSpec` that name the agent.
+    agent: dict[str, Any]
     model: ModelEndpoint | None
     meter: Meter
     sandbox: SandboxPolicy

@@ -1,8 +1,10 @@
 """Takes a campaign from draft, paused or ended to running. Every check comes before any agent is paid for."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from assay_core.errors import AssayError, Conflict, InvalidInput
 from assay_core.models.endpoint import ModelEndpoint
@@ -16,6 +18,7 @@ from control_plane.campaigns.backoff import Backoff
 from control_plane.campaigns.context import Context
 from control_plane.campaigns.meter import Meter
 from control_plane.campaigns.models import MAX_ATTEMPTS, Configuration, Credentials
+from control_plane.campaigns.provenance import agent_fields, freeze_agent
 from control_plane.campaigns.scheduler import Scheduler
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
 from control_plane.disk import disk_problem, keep_reserve
@@ -66,6 +69,13 @@ class Launcher:
                     f"A bank folder needs the local benchmark server, but {url} is configured. "
                     "Host the bank there, or unset benchmark.server_url (MAT_BENCH_SERVER_URL)."
                 )
+            provenance = await asyncio.to_thread(
+                freeze_agent,
+                configuration,
+                campaign.model_name,
+                self.hiding(sandbox, configuration.banks),
+                self._agent_copy(campaign),
+            )
             bench = await self._link.connect(url)
             on_error = CampaignStatus.FAILED
             runs, tasks = await _freeze(campaign, bench)
@@ -78,6 +88,7 @@ class Launcher:
                 tasks,
                 configuration=configuration.model_copy(update={"question_ids": runs[0].question_ids}),
                 sandbox=sandbox,
+                provenance=provenance,
                 judges=judges,
                 benchmark_session_id=runs[0].session_id,
                 benchmark_run_ids=[run.run_id for run in runs],
@@ -99,6 +110,7 @@ class Launcher:
         model = await self._model_of(campaign, credentials) if needs_agent else None
         if needs_agent and campaign.sandbox:
             await choose_backend(campaign.sandbox.backend)
+        await self._agent_of(campaign)
         bench = await self._link.connect(campaign.benchmark_url)
         if judges is not None:
             judges = await self._require_jury(campaign, bench, "its questions")
@@ -116,7 +128,7 @@ class Launcher:
 
     async def _model_of(self, campaign: CampaignRow, credentials: Credentials) -> ModelEndpoint | None:
         configuration, settings = campaign.configuration, self._settings()
-        if configuration.baseline:
+        if not configuration.calls_model:
             return None
         name, entry, url = campaign.model_name, configuration.named_model, configuration.base_url
         if credentials.api_key:
@@ -126,6 +138,14 @@ class Launcher:
             model = endpoint_of(name, entry, url, settings, self._environment, campaign.key_fingerprint)
         self._scheduler.warm(configuration, model)
         return model
+
+    def _agent_copy(self, campaign: CampaignRow) -> Path:
+        return self._home.evaluations / campaign.campaign_id / "agent"
+
+    async def _agent_of(self, campaign: CampaignRow) -> dict[str, Any]:
+        return await asyncio.to_thread(
+            agent_fields, campaign.configuration, campaign.provenance, self._agent_copy(campaign)
+        )
 
     async def _require_jury(self, campaign: CampaignRow, bench: BenchClient, questions: str) -> list[str]:
         if (url := campaign.benchmark_url) is None:
@@ -187,6 +207,7 @@ class Launcher:
         keep_reserve(self._home)
         context = Context(
             campaign=campaign,
+            agent=await self._agent_of(campaign),
             model=model,
             meter=self.meter(model, configuration.max_cost_usd, await attempts.known_spend(campaign.campaign_id)),
             sandbox=self.hiding(campaign.sandbox, configuration.banks),

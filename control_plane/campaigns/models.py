@@ -6,7 +6,8 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, AliasChoices, BaseModel, Field, StringConstraints, model_validator
 
 from assay_core.submission import Usage
-from control_plane.attempt.agents import AGENTS
+from control_plane.attempt.agents.choice import AgentChoice, is_agent_name, parse_agent
+from control_plane.attempt.sandbox.policy import HostPath
 from control_plane.attempt.spec import Ending
 from control_plane.campaigns.states import AttemptStatus
 from control_plane.settings import Secret, Url
@@ -24,8 +25,8 @@ def _distinct(question_ids: list[str]) -> list[str]:
 
 
 def _known_agent(agent: str) -> str:
-    if agent not in AGENTS:
-        raise ValueError(f"there is no agent {agent!r}. Choose one of {', '.join(AGENTS)}")
+    if not is_agent_name(agent):
+        parse_agent(agent)
     return agent
 
 
@@ -40,7 +41,15 @@ class Configuration(BaseModel):
     max_turns: int = Field(default=50, ge=1, le=100_000)
     timeout_seconds: float = Field(default=600, ge=1, le=30 * 86_400)
     flash: bool = False
-    agent: Annotated[str, AfterValidator(_known_agent)] = "adk"
+    # A request may also give a name from the `agents` setting. That is then kept in `named_agent`.
+    agent: Annotated[str, StringConstraints(max_length=10_000), AfterValidator(_known_agent)] = "adk"
+    named_agent: Label | None = None
+    # The folder with the code of a `cmd:` agent.
+    agent_folder: HostPath | None = None
+    # The virtual environment of an `adk:DIR` or `cmd:` agent.
+    agent_python: HostPath | None = None
+    # Set by the control plane: a user's agent for which Assay calls no model.
+    modelless: bool = False
     # The entry of the `models` setting that the model was chosen by.
     named_model: Label | None = None
     base_url: Url | None = None
@@ -57,6 +66,34 @@ class Configuration(BaseModel):
     @property
     def baseline(self) -> bool:
         return self.agent in BASELINES
+
+    @property
+    def choice(self) -> AgentChoice:
+        return parse_agent(self.agent)
+
+    @property
+    def calls_model(self) -> bool:
+        return not (self.baseline or self.modelless)
+
+
+class Provenance(BaseModel):
+    """Exactly what ran, as of the campaign's start."""
+
+    agent: str
+    # Null where Assay called none, as for a remote agent.
+    model: str | None
+    # Null where it is part of the agent's code.
+    instruction: str | None
+    # Null for a remote agent, and for a command that is an installed program.
+    code_sha256: str | None
+    python: str
+    python_environment: Path | None = None
+    packages: dict[str, str]
+    # The names in the agent's `.env`, and a hash of those values that are no secrets.
+    variables: list[str] = []
+    variables_sha256: str | None = None
+    limits: dict[str, int | float | None]
+    isolated: bool
 
 
 class Credentials(BaseModel):

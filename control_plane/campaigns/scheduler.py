@@ -47,7 +47,7 @@ class Scheduler:
 
     def warm(self, configuration: Configuration, model: ModelEndpoint) -> None:
         self.executor.warm(
-            configuration.agent, model.provider, min(configuration.max_parallelism, self.max_concurrency)
+            configuration.choice.kind, model.provider, min(configuration.max_parallelism, self.max_concurrency)
         )
 
     def seconds_left(self, campaign_id: str, unfinished: int) -> float | None:

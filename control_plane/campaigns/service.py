@@ -7,12 +7,12 @@ from uuid import uuid4
 from assay_core.errors import AssayError, Conflict
 from assay_core.paths import remove_tree
 from control_plane.accounts import User
+from control_plane.agent_choice import choose_agent
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.campaigns.launcher import Launcher
 from control_plane.campaigns.models import (
     CampaignChange,
     CampaignRequest,
-    Configuration,
     Continuation,
     Credentials,
     Summary,
@@ -62,10 +62,10 @@ class Campaigns:
         for field, action in _ADMINS_ONLY.items():
             if getattr(request, field):
                 user.require_admin(action)
-        configuration = Configuration(**request.model_dump(include=set(Configuration.model_fields)))
+        configuration = choose_agent(request, user, self._settings())
         model_name, configuration.named_model, configuration.base_url = (
-            (configuration.agent, None, None)
-            if configuration.baseline
+            (configuration.named_agent or configuration.choice.kind, None, None)
+            if not configuration.calls_model
             else choose_model(request, user, self._settings(), self._environment)
         )
         campaign = CampaignRow(

@@ -9,7 +9,7 @@ from assay_core.protocol import TaskEntry
 from assay_core.submission import Usage
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox.policy import Backend, SandboxPolicy
-from control_plane.campaigns.models import Configuration, EarlierTry, Summary, TaskPayload
+from control_plane.campaigns.models import Configuration, EarlierTry, Provenance, Summary, TaskPayload
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus, Cause, Verdict
 from control_plane.home import Home
 from control_plane.store.tables import AttemptRow, CampaignRow
@@ -109,6 +109,7 @@ class CampaignView(BaseModel):
     warnings: list[str]
     judges: list[str] | None
     sandbox: SandboxPolicy | None
+    provenance: Provenance | None
     shared: bool
     archived: bool
     seconds_left: float | None = None

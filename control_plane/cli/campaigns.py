@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from assay_core.errors import InvalidInput, Unavailable
 from assay_core.process import stop_requested
+from control_plane.attempt.agents.choice import BUILT_IN
 from control_plane.cli import output
 from control_plane.cli.connection import CAMPAIGNS, Connection, call, connect, finish_guests
 from control_plane.home import Home
@@ -43,8 +44,10 @@ async def run_campaign(request: dict[str, Any], *, as_json: bool) -> int:
         campaign: Campaign = await connection.call("POST", CAMPAIGNS, params={"start": True}, json=request)
         return campaign
 
+    # Only the built-in agents are loaded ahead of the campaign.
+    kind = request["agent"] if request["agent"] in BUILT_IN else "noop"
     provider = (request["model_name"] or "").partition("/")[0] or None
-    async with connect(home, Expected(request["agent"], provider, request["max_parallelism"])) as connection:
+    async with connect(home, Expected(kind, provider, request["max_parallelism"])) as connection:
         return await _see_through(connection, launch, as_json=as_json)
 
 
@@ -59,7 +62,10 @@ async def continue_campaign(campaign_id: str, action: str, request: dict[str, An
     async def reopen(connection: Connection) -> Campaign:
         paused = await connection.call("GET", _path(campaign_id, "progress"))
         model, url, key = paused["model_name"], paused["configuration"]["base_url"], None
-        if not paused["baseline"] and not paused["configuration"]["named_model"]:
+        if (
+            not (paused["baseline"] or paused["configuration"]["modelless"])
+            and not paused["configuration"]["named_model"]
+        ):
             key = shell_key(model, url, settings, os.environ, chosen_by_hand=paused["own_key"])
         campaign: Campaign = await connection.call("POST", _path(campaign_id, action), json=request | {"api_key": key})
         return campaign

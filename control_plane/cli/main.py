@@ -67,7 +67,11 @@ def run(
     questions: Annotated[
         list[str] | None, Option(metavar="ID,ID", help="Default: all of the given banks, else of the catalog.")
     ] = None,
-    agent: Annotated[str, Option(help="adk, or a baseline: reference or noop.")] = "adk",
+    agent: Annotated[
+        str, Option(help="adk, reference, noop, adk:DIR, cmd:COMMAND, remote:URL, or a name from `agents`.")
+    ] = "adk",
+    agent_folder: Annotated[Path | None, Option(resolve_path=True, help="The code of a cmd: agent.")] = None,
+    agent_python: Annotated[Path | None, Option(resolve_path=True, help="Your agent's virtual environment.")] = None,
     model: Annotated[str | None, Option(help="PROVIDER/NAME, or a name from `models`. Default: llm.model.")] = None,
     base_url: Annotated[str | None, Option(help="The model's endpoint, if it is not the provider's own.")] = None,
     label: Annotated[str | None, Option(help="A name for the campaign.")] = None,
@@ -89,6 +93,8 @@ def run(
         "question_ids": ",".join(questions or []).replace(";", ",").split(","),
         "all_questions": not questions,
         "agent": agent,
+        "agent_folder": agent_folder and str(agent_folder),
+        "agent_python": agent_python and str(agent_python),
         "model_name": model,
         "base_url": base_url,
         "label": label,

@@ -10,7 +10,7 @@ from assay_core.database import json_field
 from assay_core.protocol import Grade, TaskEntry
 from assay_core.submission import Usage
 from control_plane.attempt.sandbox.policy import SandboxPolicy
-from control_plane.campaigns.models import Configuration, EarlierTry, Summary, TaskPayload, Work
+from control_plane.campaigns.models import Configuration, EarlierTry, Provenance, Summary, TaskPayload, Work
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -70,6 +70,7 @@ class CampaignRow(Table, table=True):
     # The jury's models. None if no question needs one.
     judges: list[str] | None = json_field(list[str], default=None)
     sandbox: SandboxPolicy | None = json_field(SandboxPolicy, default=None)
+    provenance: Provenance | None = json_field(Provenance, default=None)
     warnings: list[str] = json_field(list[str], default_factory=list)
     # As of the campaign's last change of state. A live campaign's is computed from its attempts.
     summary: Summary = json_field(Summary, default_factory=Summary)

@@ -7,11 +7,15 @@ import threading
 
 from assay_core.errors import InvalidInput
 from control_plane.attempt.agents.base import Agent
+from control_plane.attempt.agents.choice import COMMAND, FOLDER, REMOTE
 
 AGENTS = {
     "adk": "control_plane.attempt.agents.adk.agent",
     "reference": "control_plane.attempt.agents.reference",
     "noop": "control_plane.attempt.agents.noop",
+    FOLDER: "control_plane.attempt.agents.adk_folder.agent",
+    COMMAND: "control_plane.attempt.agents.command",
+    REMOTE: "control_plane.attempt.agents.remote",
 }
 PROBE = "probe"
 _MODULES = AGENTS | {PROBE: "control_plane.attempt.agents.probe"}

@@ -62,6 +62,12 @@ def view_and_masks(folder: AttemptFolder, policy: SandboxPolicy) -> tuple[View, 
     return _view_and_masks(policy.network, tuple(policy.mounts), (*policy.hidden, folder.root.parent))
 
 
+def is_shown(path: Path, policy: SandboxPolicy) -> bool:
+    view, masks = _view_and_masks(policy.network, tuple(policy.mounts), tuple(policy.hidden))
+    around = [place for place in (*view.shown, *view.links, *masks) if path.is_relative_to(place)]
+    return bool(around) and max(around, key=lambda place: len(place.parts)) not in masks
+
+
 # The attempts of a campaign share these, and working them out costs as much as running a command.
 @lru_cache(maxsize=64)
 def _view_and_masks(network: bool, mounts: tuple[Path, ...], hidden: tuple[Path, ...]) -> tuple[View, dict[Path, Path]]:

@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("benchmark_run_ids", sa.Text(), nullable=False),
         sa.Column("judges", sa.Text(), nullable=True),
         sa.Column("sandbox", sa.Text(), nullable=True),
+        sa.Column("provenance", sa.Text(), nullable=True),
         sa.Column("warnings", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("configuration", sa.Text(), nullable=False),

@@ -17,19 +17,13 @@ from assay_core.models.calls import prepare_provider
 from assay_core.models.endpoint import ModelEndpoint
 from control_plane.attempt.agents.adk.current import current_attempt
 from control_plane.attempt.agents.adk.history import AGENT, conversation, user_content
+from control_plane.attempt.agents.adk.instructions import DEFAULT_INSTRUCTION
 from control_plane.attempt.agents.adk.rehearsal import rehearse
 from control_plane.attempt.agents.adk.tools import answer_unknown_tool, sandbox_tools
 from control_plane.attempt.agents.adk.turns import REPLY_CUT, RecordedModel
 from control_plane.attempt.agents.base import Agent, AgentStopped, Attempt
 from control_plane.attempt.spec import Ending
 
-DEFAULT_INSTRUCTION = (
-    "You solve a task on your own, in a Linux sandbox; nobody will answer questions. "
-    "Use the tools to look at the inputs and to compute results, and check them before you finish. "
-    "`python` has numpy, scipy and pymatgen. "
-    "Follow the file names, formats and units that the task asks for. "
-    "A message without a tool call ends the task and is graded as your final answer."
-)
 CHAT_INSTRUCTION = (
     "You work with a researcher, in a Linux sandbox. Use the tools to look at files and to compute results, "
     "and check them before you reply. `python` has numpy, scipy and pymatgen. "
