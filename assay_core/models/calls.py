@@ -13,6 +13,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.models.faults import FaultKind, ModelFault, diagnose
+from assay_core.retrying import with_retries
 from assay_core.submission import Usage
 
 _backoff = wait_exponential_jitter(0.5, max=30, jitter=0.5)
@@ -51,13 +52,16 @@ async def call_model(
             raise diagnose(error, endpoint) from error
         return Reply(response, _usage(response, endpoint), round((time.monotonic() - start) * 1000))
 
-    return await AsyncRetrying(
-        retry=retry_if_exception(_worth_waiting),
-        stop=stop_after_attempt(retries + 1),
-        wait=_wait_seconds,
-        before_sleep=lambda state: before_wait(_fault(state), time.monotonic() - start, state.upcoming_sleep),
-        reraise=True,
-    )(call)
+    def policy() -> AsyncRetrying:
+        return AsyncRetrying(
+            retry=retry_if_exception(_worth_waiting),
+            stop=stop_after_attempt(retries + 1),
+            wait=_wait_seconds,
+            before_sleep=lambda state: before_wait(_fault(state), time.monotonic() - start, state.upcoming_sleep),
+            reraise=True,
+        )
+
+    return await with_retries(call, policy)
 
 
 @lru_cache(maxsize=64)

@@ -5,10 +5,12 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
-from tenacity import retry, wait_exponential
+from tenacity import AsyncRetrying, wait_exponential
 
 from assay_core.protocol import Grade
+from assay_core.retrying import with_retries
 from bench_server.grading.grader import Grader
 from bench_server.store.runs import RunStore
 from bench_server.store.submissions import SubmissionStore
@@ -57,7 +59,7 @@ class GradingQueue:
         while True:
             job_id = await line.get()
             if outcome := await self._grade(job_id, with_jury=line is self._waiting_for_jury):
-                await self._record(job_id, *outcome)
+                await with_retries(partial(self._store.finish, job_id, *outcome), _until_stored)
                 self._running_since.pop(job_id, None)
                 self._finished.pop(job_id).set()
             else:
@@ -87,7 +89,9 @@ class GradingQueue:
         unjudged = [result for result in grade.criteria_results.values() if result.passed is None]
         return grade, " ".join(f"{result.criterion_id}: {result.reason}" for result in unjudged)
 
-    # A grade may have cost judge calls, so it waits for a full disk to be cleared.
-    @retry(wait=wait_exponential(max=30), after=lambda state: log.error("Cannot store a grade: %s", state.outcome))
-    async def _record(self, job_id: str, grade: Grade | None, error: str) -> None:
-        await self._store.finish(job_id, grade, error)
+
+def _until_stored() -> AsyncRetrying:
+    """A grade may have cost judge calls, so it waits for a full disk to be cleared."""
+    return AsyncRetrying(
+        wait=wait_exponential(max=30), after=lambda state: log.error("Cannot store a grade: %s", state.outcome)
+    )

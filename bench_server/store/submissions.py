@@ -33,7 +33,7 @@ OwnedSubmission = tuple[SubmissionRow, RunRow, str]
 
 def _keys(db: Session, run_id: str, question_id: str) -> dict[str, str]:
     """The ids of a task's submissions, by their idempotency keys."""
-    return dict(db.connection().execute(_KEYS, {"run_id": run_id, "question_id": question_id}).tuples().all())
+    return dict(db.connection().execute(_KEYS, {"run_id": run_id, "question_id": question_id}).all())
 
 
 def _with_key(db: Session, keys: dict[str, str], key: str) -> SubmissionRow | None:

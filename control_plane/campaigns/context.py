@@ -9,6 +9,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 
 from assay_core.errors import Unavailable
 from assay_core.models.endpoint import ModelEndpoint
+from assay_core.retrying import with_retries
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
@@ -62,16 +63,18 @@ class Context:
 
     async def ask_bench(self, request: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         """Rides out an outage of the benchmark server, and pauses the campaign if it lasts."""
-        retrying = AsyncRetrying(
+        try:
+            return await with_retries(lambda: request(*arguments), self._patience)
+        except Unavailable as error:
+            raise Pause(str(error)) from None
+
+    def _patience(self) -> AsyncRetrying:
+        return AsyncRetrying(
             retry=retry_if_exception_type(Unavailable),
             wait=wait_exponential_jitter(initial=0.2, max=5, jitter=0.2),
             stop=self._waited_enough,
             reraise=True,
         )
-        try:
-            return await retrying(request, *arguments)
-        except Unavailable as error:
-            raise Pause(str(error)) from None
 
     def _waited_enough(self, state: RetryCallState) -> bool:
         # The local benchmark server shares our disk, and no wait makes room on it.

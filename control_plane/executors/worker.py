@@ -12,6 +12,8 @@ from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any
 
+import uvloop
+
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.run import run_attempt
 from control_plane.attempt.spec import AttemptSpec, Ending, Outcome, PermitRequest, ReceiptRequest
@@ -106,7 +108,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
     # A turn makes thousands of short-lived objects, which reference counts free without the collector.
     gc.set_threshold(20_000)
-    asyncio.run(_serve(orders_fd, reports_fd))
+    uvloop.run(_serve(orders_fd, reports_fd))
 
 
 if __name__ == "__main__":

@@ -2,14 +2,16 @@
 
 import asyncio
 from contextlib import aclosing
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from google.adk.agents.llm_agent import LlmAgent
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.agents.run_config import RunConfig
 from google.adk.events.event import Event
+from google.adk.features import FeatureName, override_feature_enabled
 from google.adk.runners import Runner
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
+from google.adk.telemetry.context import TelemetryConfig
 from google.genai import types
 
 from assay_core.errors import InvalidInput
@@ -35,6 +37,8 @@ _APP = "assay"
 
 
 def create(provider: str | None) -> Agent:
+    # Nothing changes an event once it is in a session, so ADK need not copy each.
+    override_feature_enabled(FeatureName.IN_MEMORY_SESSION_SERVICE_LIGHT_COPY, True)
     if provider:
         prepare_provider(provider)
     asyncio.run(rehearse(sandbox_tools()))
@@ -69,11 +73,17 @@ async def _run(attempt: Attempt) -> None:
 async def _converse(runner: Runner, session_id: str, message: types.Content) -> Event:
     """Send a message, let the agent work until it stops, and return ADK's last event."""
     # The turn limit is ours; ADK's own would end a run at 500 calls.
-    config = RunConfig(max_llm_calls=0)
+    config = RunConfig(max_llm_calls=0, telemetry=_telemetry())
     run = runner.run_async(user_id=_APP, session_id=session_id, new_message=message, run_config=config)
     async with aclosing(run):
         events = [event async for event in run]
     return events[-1] if events else Event(author=_APP)
+
+
+@cache
+def _telemetry() -> TelemetryConfig:
+    """Given none, ADK reads one from the environment several times a turn."""
+    return TelemetryConfig()
 
 
 @lru_cache(maxsize=64)
