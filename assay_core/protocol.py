@@ -176,13 +176,9 @@ class CriterionResult(BaseModel):
 
 
 class TurnResult(BaseModel):
-    """A turn is passed when all of its criteria are."""
+    """How a turn of a conversation ended. Its verdicts are the criteria's that carry its number."""
 
     turn: int
-    # None when a criterion could not be judged.
-    passed: bool | None
-    # The same, over the criteria that name each capability.
-    capabilities: dict[str, bool | None] = {}
     reached: bool = True
     truncated: bool = False
 

@@ -50,28 +50,14 @@ def grade(question: Question, meta: SubmissionMeta, results: Sequence[CriterionR
         passed_count=sum(bool(result.passed) for result in results),
         total_count=len(results),
         overall_weighted_score=points,
-        passed=_all_passed(results),
+        passed=None if points is None else all(result.passed for result in results),
         criteria_results={result.criterion_id: result for result in results},
     )
 
 
 def add_turns(grade: Grade, turns: Sequence[Turn]) -> None:
     for number, turn in enumerate(turns, 1):
-        results = [grade.criteria_results[criterion.id] for criterion in turn.frozen.question.scoring_checklist]
-        for one in results:
-            one.turn = number
-        if results:
-            named = dict.fromkeys(one.capability for one in results if one.capability)
-            grade.turns.append(
-                TurnResult(
-                    turn=number,
-                    passed=_all_passed(results),
-                    capabilities={name: _all_passed([r for r in results if r.capability == name]) for name in named},
-                    reached=turn.reached,
-                    truncated=turn.meta.truncated,
-                )
-            )
-
-
-def _all_passed(results: Sequence[CriterionResult]) -> bool | None:
-    return None if any(one.passed is None for one in results) else all(one.passed for one in results)
+        if criteria := turn.frozen.question.scoring_checklist:
+            grade.turns.append(TurnResult(turn=number, reached=turn.reached, truncated=turn.meta.truncated))
+        for criterion in criteria:
+            grade.criteria_results[criterion.id].turn = number

@@ -27,6 +27,11 @@ class Clock:
         return self._timeout.expired()
 
     @property
+    def elapsed_ms(self) -> int:
+        """While it is running."""
+        return milliseconds_since(self._start)
+
+    @property
     def ran_out_in_silence(self) -> bool:
         """Whether it was one unanswered model call that used the time up, which says nothing about the agent."""
         return self.silent_seconds > min(self._limit_seconds / 2, _LONG_SILENCE_SECONDS)

@@ -29,6 +29,10 @@ class AttemptFolder:
         return self.root / "tmp"
 
     @property
+    def turns(self) -> Path:
+        return self.root / "turns"
+
+    @property
     def events(self) -> Path:
         return self.root / "events.jsonl"
 

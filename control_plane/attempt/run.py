@@ -9,6 +9,7 @@ from assay_core.workspace import collect_artifacts
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.clock import Clock
+from control_plane.attempt.conversation import Conversation
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox import open_sandbox, workspace_path
 from control_plane.attempt.sandbox.base import SandboxFault
@@ -45,12 +46,14 @@ def compose_prompt(spec: AttemptSpec) -> str:
 
 
 async def _conduct(spec: AttemptSpec, emit: Emit) -> Outcome:
-    transcript = Transcript(emit, secret=spec.model.api_key if spec.model else None, history=spec.history)
     clock = Clock(spec.timeout_seconds, 0 if spec.chat else sum(event.duration_ms or 0 for event in spec.history))
+    conversation = Conversation(spec, clock, emit) if spec.follow_ups else None
+    secret = spec.model.api_key if spec.model else None
+    transcript = Transcript(conversation.observe if conversation else emit, secret, spec.history)
     folder = AttemptFolder(spec.folder)
     ending, error = Ending.FINISHED, None
     try:
-        await _run_agent(spec, folder, transcript, clock, emit)
+        await _run_agent(spec, folder, transcript, clock, emit, conversation)
     except Exception as exception:  # noqa: BLE001 - whatever went wrong, the attempt has an outcome
         ending, reason = _explain(exception, spec, clock)
         error = transcript.clean(reason)
@@ -62,7 +65,7 @@ async def _conduct(spec: AttemptSpec, emit: Emit) -> Outcome:
         ending, error = Ending.FAULT, transcript.clean(f"The workspace cannot be read: {exception}")
     if error:
         transcript.notice(error)
-    return Outcome(
+    outcome = Outcome(
         ending=ending,
         answer=transcript.answer,
         error=error,
@@ -73,17 +76,27 @@ async def _conduct(spec: AttemptSpec, emit: Emit) -> Outcome:
         artifacts=artifacts,
         omitted=omitted,
     )
+    if conversation:
+        await asyncio.to_thread(conversation.conclude, outcome)
+    return outcome
 
 
 async def _run_agent(
-    spec: AttemptSpec, folder: AttemptFolder, transcript: Transcript, clock: Clock, emit: Emit
+    spec: AttemptSpec,
+    folder: AttemptFolder,
+    transcript: Transcript,
+    clock: Clock,
+    emit: Emit,
+    conversation: Conversation | None,
 ) -> None:
+    if conversation:
+        conversation.check_resumable()
     prompt = transcript.clean(compose_prompt(spec))
     sandbox = open_sandbox(folder, spec.sandbox)
     agent = await load_agent(spec.agent, spec.model.provider if spec.model else None)
     try:
         async with clock.running():
-            await agent(Attempt(spec, prompt, sandbox, transcript, clock, emit))
+            await agent(Attempt(spec, prompt, sandbox, transcript, clock, emit, conversation))
     finally:
         await sandbox.close()
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from assay_core.models.endpoint import ModelEndpoint
-from assay_core.submission import ToolCall, Usage
+from assay_core.submission import ToolCall, TurnWork, Usage
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 
 
@@ -35,6 +35,8 @@ class Event(BaseModel):
     reply: str | None = None
     # Of a notice that a model call failed, which has `succeeded` false: the wait that its endpoint asked for.
     retry_after: float | None = None
+    # Of a user's message that opens a later turn of a scripted conversation: its number, from 2.
+    user_turn: int | None = None
 
 
 class AttemptSpec(BaseModel):
@@ -43,6 +45,8 @@ class AttemptSpec(BaseModel):
     # Laid out by `AttemptFolder`. The inputs are in place before the attempt starts.
     folder: Path
     prompt: str
+    # The user's later turns. An agent learns each from `Attempt.next_turn`, and in no other way.
+    follow_ups: list[str] = []
     # Paths relative to the workspace, such as `inputs/POSCAR`.
     inputs: list[str] = []
     # A key of `AGENTS`.
@@ -88,6 +92,10 @@ class Ending(StrEnum):
     MODEL_REFUSED = "model_refused"
 
 
+# What the agent left by then is graded.
+LIMITS = {Ending.TURN_LIMIT, Ending.CONTEXT_FULL, Ending.REPLY_CUT}
+
+
 class PermitRequest(asyncio.Event):
     """Comes before each model call, which waits until this is set. It follows the events of the call before."""
 
@@ -109,3 +117,5 @@ class Outcome(BaseModel):
     artifacts: list[str] = []
     # Files that cannot be submitted, with the reason for each.
     omitted: dict[str, str] = {}
+    # Of a conversation: the turns that were reached. Their files are among the artifacts.
+    turns: list[TurnWork] = []

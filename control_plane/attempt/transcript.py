@@ -49,8 +49,8 @@ class Transcript:
     def reported_call(self, usage: Usage, duration_ms: int, model: str) -> None:
         self._record(kind="model_call", turn=self.turns + 1, usage=usage, duration_ms=duration_ms, model=model)
 
-    def user(self, text: str) -> None:
-        self._record(kind="user", text=text)
+    def user(self, text: str, user_turn: int | None = None) -> None:
+        self._record(kind="user", text=text, user_turn=user_turn)
 
     def model_call(self, usage: Usage, duration_ms: int, reply: str | None = None) -> None:
         self._record(kind="model_call", turn=self.turns + 1, usage=usage, duration_ms=duration_ms, reply=reply)

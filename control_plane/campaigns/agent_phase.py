@@ -9,7 +9,7 @@ from assay_core.errors import UpstreamRefused
 from assay_core.paths import remove_tree, write_atomically
 from assay_core.protocol import Task
 from assay_core.workspace import input_paths
-from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome
+from control_plane.attempt.spec import LIMITS, AttemptSpec, Ending, Event, Outcome
 from control_plane.campaigns.context import Context
 from control_plane.campaigns.meter import Pause
 from control_plane.campaigns.models import TaskPayload, Work
@@ -23,7 +23,6 @@ from control_plane.store.tables import session_id
 MAX_TRIES = {Ending.FAULT: 3, Ending.OUTAGE: 3, Ending.WORKER_LOST: 8}
 # So many attempts in a row show that the model is gone, and that the rest would only fail too.
 MAX_OUTAGES_IN_A_ROW = 10
-LIMITS = {Ending.TURN_LIMIT, Ending.CONTEXT_FULL, Ending.REPLY_CUT}
 
 
 class AgentPhase:
@@ -110,6 +109,7 @@ class AgentPhase:
             session_id=session_id(context.campaign.campaign_id, attempt.position),
             folder=self._folder.root,
             prompt=task.prompt,
+            follow_ups=task.follow_ups,
             inputs=list(inputs.values()),
             model=context.model,
             solution=solution,
@@ -122,7 +122,7 @@ class AgentPhase:
     async def _lay_out(self, task: Task, inputs: dict[str, str]) -> None:
         folder = self._folder
         if folder.workspace.exists():
-            await asyncio.to_thread(remove_tree, folder.workspace, folder.home, folder.tmp)
+            await asyncio.to_thread(remove_tree, folder.workspace, folder.home, folder.tmp, folder.turns)
         for name, path in inputs.items():
             target = folder.workspace / path
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -8,9 +8,9 @@ from uuid import uuid4
 from assay_core.errors import InvalidInput, UpstreamRefused
 from assay_core.protocol import Grade, Job
 from assay_core.submission import SubmissionMeta, ToolCall
-from control_plane.attempt.spec import Ending, Outcome
+from control_plane.attempt.spec import LIMITS, Ending, Outcome
 from control_plane.bench_client import TokenRefused
-from control_plane.campaigns.agent_phase import LIMITS, recorded
+from control_plane.campaigns.agent_phase import recorded
 from control_plane.campaigns.context import Context
 from control_plane.campaigns.states import AttemptStatus, Cause
 from control_plane.records.event_log import EventLog
@@ -104,12 +104,14 @@ def submission_meta(outcome: Outcome, max_bytes: int) -> SubmissionMeta:
         usage=outcome.usage,
         tool_calls=outcome.tool_calls,
         active_ms=outcome.active_ms,
+        turns=[turn.model_copy() for turn in outcome.turns],
     )
     # Shorter tool calls are better than a refused submission.
     for length in (2000, 200, 20):
         if len(meta.model_dump_json().encode()) <= max_bytes:
             break
-        meta.tool_calls = [_shortened(call, length) for call in meta.tool_calls]
+        for work in (meta, *meta.turns):
+            work.tool_calls = [_shortened(call, length) for call in work.tool_calls]
     return meta
 
 

@@ -10,6 +10,7 @@ from assay_core.errors import AssayError, Conflict, InvalidInput
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.protocol import Run, RunRequest, SessionRequest, TaskEntry
 from assay_core.validation import some_of
+from control_plane.attempt.agents import CONVERSING
 from control_plane.attempt.sandbox import choose_backend
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
@@ -232,6 +233,18 @@ async def _freeze(campaign: CampaignRow, bench: BenchClient) -> tuple[list[Run],
 def _check_tasks(configuration: Configuration, tasks: Sequence[TaskEntry]) -> None:
     if (attempts := len(tasks) * configuration.repeats) > MAX_ATTEMPTS:
         raise InvalidInput(f"That makes {attempts:,} attempts, and a campaign holds {MAX_ATTEMPTS:,}. Split it.")
+    if conversations := [task for task in tasks if task.turns]:
+        named = some_of([task.question_id for task in conversations])
+        if configuration.choice.kind not in CONVERSING:
+            raise InvalidInput(
+                f"This kind of agent answers once, so it cannot hold the conversation of {named}. "
+                "Leave those out, or choose another agent."
+            )
+        if withheld := [task.question_id for task in conversations if not task.has_follow_ups]:
+            raise InvalidInput(
+                f"The benchmark server keeps the later turns of {some_of(withheld)} from our token. "
+                "Use the token that owns the bank, or one that the server's operator trusts."
+            )
     if configuration.agent == "reference" and (
         unsolved := [task.question_id for task in tasks if not task.has_solution]
     ):

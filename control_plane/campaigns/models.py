@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, AliasChoices, BaseModel, Field, StringConstraints, model_validator
 
 from assay_core.submission import Usage
+from control_plane.analysis.turns import TurnRates
 from control_plane.attempt.agents.choice import AgentChoice, is_agent_name, parse_agent
 from control_plane.attempt.sandbox.policy import HostPath
 from control_plane.attempt.spec import Ending
@@ -149,6 +150,8 @@ class Summary(BaseModel):
     judge_cost_usd: float | None = None
     resumed: int = 0
     active_ms: int = 0
+    # Pooled over the turns of the scored conversations. None if there is none.
+    turns: TurnRates | None = None
 
 
 class TaskPayload(BaseModel):

@@ -123,10 +123,20 @@ def print_campaign(campaign: Json, *, as_json: bool, with_attempts: bool = True)
             lines.append(
                 "Passed: {passed}/{attempts} of all attempts, {passed}/{scored} of the scored".format(**summary)
             )
+    lines += _turn_rates(summary["turns"]) if summary["turns"] else []
     lines += _spending(summary)
     if (campaign["sandbox"] or {}).get("backend") == "unconfined":
         lines.append("Unconfined: the agent ran with no sandbox, and could have read the answers.")
     print("\n".join(plain(line) for line in lines if line), flush=True)
+
+
+def _turn_rates(turns: Json) -> Iterator[str]:
+    yield (
+        "Turns passed: {passed}/{turns} ({rate:.1%}), pooled over {conversations} scored conversations; "
+        "{truncated} stopped at a limit, {not_reached} not reached"
+    ).format(**turns)
+    for capability, rate in turns["by_capability"].items():
+        yield "  {name}: {passed}/{turns} ({rate:.1%})".format(name=capability.replace("_", " "), **rate)
 
 
 def _spending(summary: Json) -> Iterator[str]:

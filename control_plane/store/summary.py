@@ -6,6 +6,7 @@ from sqlmodel import Session, col, select
 
 from assay_core.submission import Usage
 from control_plane.analysis.scores import mean_with_interval
+from control_plane.analysis.turns import TurnRates, pool_turns
 from control_plane.campaigns.models import Summary
 from control_plane.campaigns.states import UNFINISHED_ATTEMPTS
 from control_plane.store.tables import AttemptRow
@@ -51,4 +52,15 @@ def summarise(db: Session, campaign_id: str) -> Summary:
         usage=Usage(**{name: total(name) for name in Usage.model_fields}),
         cost_usd=cost("cost_usd"),
         judge_cost_usd=cost("judge_cost_usd"),
+        turns=_turn_rates(db, campaign_id),
     )
+
+
+def _turn_rates(db: Session, campaign_id: str) -> TurnRates | None:
+    # The question says which attempts are conversations, so that no other grade has to be read.
+    query = select(AttemptRow.grade).where(
+        AttemptRow.campaign_id == campaign_id,
+        col(AttemptRow.score).is_not(None),
+        func.json_extract(AttemptRow.question, "$.turns") > 1,
+    )
+    return pool_turns([grade for grade in db.exec(query) if grade])

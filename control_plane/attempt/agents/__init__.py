@@ -17,6 +17,8 @@ AGENTS = {
     COMMAND: "control_plane.attempt.agents.command",
     REMOTE: "control_plane.attempt.agents.remote",
 }
+# The kinds that go on with `Attempt.next_turn`.
+CONVERSING = {"adk", "reference", "noop", REMOTE}
 PROBE = "probe"
 _MODULES = AGENTS | {PROBE: "control_plane.attempt.agents.probe"}
 

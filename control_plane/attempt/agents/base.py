@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from control_plane.attempt.clock import Clock
+from control_plane.attempt.conversation import Conversation
 from control_plane.attempt.sandbox.base import Sandbox
 from control_plane.attempt.spec import AttemptSpec, Ending, PermitRequest, ReceiptRequest
 from control_plane.attempt.transcript import Transcript
@@ -18,8 +19,13 @@ class Attempt:
     transcript: Transcript
     clock: Clock
     ask: Callable[[PermitRequest], None]
+    conversation: Conversation | None = None
     # Tool calls of one reply run in the order given, since a later one often needs an earlier one's files.
     tool_order: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def next_turn(self) -> str | None:
+        """Call it when the agent has answered. Returns what the user says next, now in the transcript, if anything."""
+        return await self.conversation.next_turn(self.transcript) if self.conversation else None
 
     async def permit(self) -> None:
         """Returns when a model call may be made. Whoever refuses one stops the attempt."""

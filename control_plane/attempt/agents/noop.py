@@ -9,3 +9,5 @@ def create(provider: str | None) -> Agent:
 
 async def _do_nothing(attempt: Attempt) -> None:
     attempt.transcript.user(attempt.prompt)
+    while await attempt.next_turn():
+        pass

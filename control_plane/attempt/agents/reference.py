@@ -21,14 +21,27 @@ async def _run_solution(attempt: Attempt) -> None:
     transcript.user(attempt.prompt)
     if solution is None:
         raise AgentStopped(Ending.AGENT_CRASHED, "This question has no solution for the reference agent to run.")
+    turn = 1
+    await _answer(attempt, solution, turn)
+    while await attempt.next_turn():
+        turn += 1
+        await _answer(attempt, solution, turn)
+
+
+async def _answer(attempt: Attempt, solution: str, turn: int) -> None:
+    transcript = attempt.transcript
     # The source goes by standard input, so it is in neither the workspace nor the transcript.
-    transcript.tool_call(_CALL_ID, "bash", {"command": "python -"})
+    command, call_id = ["python", "-"], _CALL_ID
+    if attempt.conversation:
+        command, call_id = [*command, str(turn)], f"{_CALL_ID}-{turn}"
+    transcript.tool_call(call_id, "bash", {"command": " ".join(command)})
     start = time.monotonic()
-    result = await attempt.sandbox.run(["python", "-"], stdin=solution.encode(), keep=_MAX_ANSWER_BYTES)
+    result = await attempt.sandbox.run(command, stdin=solution.encode(), keep=_MAX_ANSWER_BYTES)
     transcript.tool_result(
-        _CALL_ID, describe(result), succeeded=result.exit_code == 0, duration_ms=milliseconds_since(start)
+        call_id, describe(result), succeeded=result.exit_code == 0, duration_ms=milliseconds_since(start)
     )
     if result.exit_code:
         reason = f"The solution exited with code {result.exit_code}.\n{result.stderr.text[-_ERROR_LENGTH:]}"
         raise AgentStopped(Ending.AGENT_CRASHED, reason.strip())
-    transcript.message(result.stdout.text.strip())
+    if answer := result.stdout.text.strip():
+        transcript.message(answer)

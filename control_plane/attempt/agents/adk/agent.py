@@ -61,13 +61,20 @@ async def _run(attempt: Attempt) -> None:
             last = await _converse(runner, session.id, last.content)
         elif last.finish_reason == types.FinishReason.MAX_TOKENS:
             raise AgentStopped(Ending.REPLY_CUT, REPLY_CUT)
-        while last.error_code in _BROKEN_CALLS:
-            attempt.transcript.user(_BROKEN_CALL_REPLY)
-            last = await _converse(runner, session.id, user_content(_BROKEN_CALL_REPLY))
-        if last.error_code:
-            attempt.transcript.notice(f"The model's last reply was empty: {last.error_message or last.error_code}")
+        while message := await _response_to(last, attempt):
+            last = await _converse(runner, session.id, user_content(message))
     finally:
         await sessions.delete_session(app_name=_APP, user_id=_APP, session_id=session.id)
+
+
+async def _response_to(last: Event, attempt: Attempt) -> str | None:
+    """What is said to an agent that has stopped, if anything."""
+    if last.error_code in _BROKEN_CALLS:
+        attempt.transcript.user(_BROKEN_CALL_REPLY)
+        return _BROKEN_CALL_REPLY
+    if last.error_code:
+        attempt.transcript.notice(f"The model's last reply was empty: {last.error_message or last.error_code}")
+    return await attempt.next_turn()
 
 
 async def _converse(runner: Runner, session_id: str, message: types.Content) -> Event:
