@@ -8,6 +8,11 @@ max_concurrency: 4
 # Processes that run agent loops. Default: one per core, at most 8. Read at start-up. ASSAY_WORKERS
 workers:
 
+# Where attempts run: local, or ray for a cluster. Read at start-up. See docs/clusters.md. ASSAY_EXECUTOR
+executor: local
+# HOST:PORT of the Ray cluster's head. Read at start-up. ASSAY_RAY_ADDRESS
+ray_address: 127.0.0.1:6379
+
 benchmark:
   # Another benchmark server, such as https://bench.example.org/bench. Default: a local one. MAT_BENCH_SERVER_URL
   server_url:

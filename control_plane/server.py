@@ -15,11 +15,13 @@ from assay_core.errors import InvalidInput
 from assay_core.process import log_to
 from assay_core.sockets import listen, url_of
 from control_plane.address import Address
+from control_plane.executors.base import Executor
+from control_plane.executors.cluster.executor import RayExecutor
 from control_plane.executors.local import LocalExecutor
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
 from control_plane.model_choice import jury
-from control_plane.settings import load_settings
+from control_plane.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from control_plane.services import Services
@@ -39,6 +41,12 @@ class ControlPlane:
     services: "Services"
     address: Address
     local_bench: LocalBench
+
+
+def _executor(settings: Settings) -> Executor:
+    if settings.executor == "ray":
+        return RayExecutor(settings.ray_address, settings.workers)
+    return LocalExecutor(settings.worker_count)
 
 
 @asynccontextmanager
@@ -62,7 +70,7 @@ async def run_control_plane(
         # A campaign that needs the judges reports what is wrong with them.
         with suppress(InvalidInput):
             local_bench.judges = jury(at_start, os.environ)
-        executor = LocalExecutor(at_start.worker_count)
+        executor = _executor(at_start)
         stack.push_async_callback(executor.close)
         if expected:
             parallelism = min(expected.parallelism or at_start.max_concurrency, at_start.max_concurrency)

@@ -142,7 +142,7 @@ class Sessions:
         row, settings = await self.require_own(user, session_id), self._settings()
         if row.network:
             user.require_admin("give an agent the network")
-        sandbox = await choose_sandbox(settings.sandbox, network=row.network)
+        sandbox = await choose_sandbox(settings.sandbox, self._executor, network=row.network)
         spec = AttemptSpec(
             attempt_id=session_id,
             session_id=session_id,
@@ -188,6 +188,11 @@ class Sessions:
 
         with closing(EventLog(self._folder(row).events)) as log:
             try:
+                if (stale := self._folder(row).stale).exists():
+                    log.note(
+                        "Not all files came back from the agent's node, so the conversation starts anew.", "restart"
+                    )
+                    stale.unlink()
                 # Written here, so that it shows at once and is kept even if no worker starts.
                 log.append(Event(kind="user", time=time.time(), text=spec.prompt))
                 spec.history = log.history()

@@ -23,6 +23,8 @@ ENVIRONMENT = {
     "MATCREATOR_EVALUATION_MAX_CONCURRENCY": "max_concurrency",
     "ASSAY_MAX_CONCURRENCY": "max_concurrency",
     "ASSAY_WORKERS": "workers",
+    "ASSAY_EXECUTOR": "executor",
+    "ASSAY_RAY_ADDRESS": "ray_address",
     "ASSAY_SANDBOX": "sandbox.backend",
     "LLM_MODEL": "llm.model",
     "LLM_API_KEY": "llm.api_key",
@@ -69,6 +71,12 @@ def _agent_name(name: str) -> str:
 def _runnable_agent(agent: str) -> str:
     parse_agent(agent)
     return agent
+
+
+def _host_and_port(address: str) -> str:
+    if not (found := re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})", address)) or int(found[1]) > 65535:
+        raise ValueError(f"{address!r} is not the HOST:PORT of a Ray head, such as 10.0.0.5:6379")
+    return address
 
 
 def _without_empty(models: Any) -> Any:
@@ -141,6 +149,8 @@ class Settings(Section):
     allowed_hosts: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     max_concurrency: int = Field(default=4, ge=1)
     workers: int | None = Field(default=None, ge=1)
+    executor: Literal["local", "ray"] = "local"
+    ray_address: Annotated[str, AfterValidator(_host_and_port)] = "127.0.0.1:6379"
 
     @property
     def worker_count(self) -> int:

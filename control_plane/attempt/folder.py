@@ -37,5 +37,10 @@ class AttemptFolder:
         return self.root / "events.jsonl"
 
     @property
+    def stale(self) -> Path:
+        """Exists while the agent's files here may lag behind its transcript, since it worked on another machine."""
+        return self.root / "stale"
+
+    @property
     def outcome(self) -> Path:
         return self.root / "outcome.json"

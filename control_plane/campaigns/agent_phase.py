@@ -88,6 +88,9 @@ class AgentPhase:
     def _history(self, log: EventLog) -> list[Event]:
         """What to go on from. Only the built-in agent records whole replies."""
         history = log.history()
+        if history and self._folder.stale.exists():
+            log.note("The attempt's files did not all come back from its node, so it starts again.", "restart")
+            return []
         if any(event.reply for event in history):
             log.note("The attempt was interrupted, and goes on from its last step.")
             return history
@@ -123,6 +126,7 @@ class AgentPhase:
         folder = self._folder
         if folder.workspace.exists():
             await asyncio.to_thread(remove_tree, folder.workspace, folder.home, folder.tmp, folder.turns)
+        folder.stale.unlink(missing_ok=True)
         for name, path in inputs.items():
             target = folder.workspace / path
             target.parent.mkdir(parents=True, exist_ok=True)

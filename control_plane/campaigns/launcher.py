@@ -11,7 +11,6 @@ from assay_core.models.endpoint import ModelEndpoint
 from assay_core.protocol import Run, RunRequest, SessionRequest, TaskEntry
 from assay_core.validation import some_of
 from control_plane.attempt.agents import CONVERSING
-from control_plane.attempt.sandbox import choose_backend
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
 from control_plane.bench_link import BenchLink
@@ -63,7 +62,10 @@ class Launcher:
         try:
             model = await self._model_of(campaign, credentials)
             sandbox = await choose_sandbox(
-                self._settings().sandbox, network=configuration.network, unconfined=configuration.unconfined
+                self._settings().sandbox,
+                self._scheduler.executor,
+                network=configuration.network,
+                unconfined=configuration.unconfined,
             )
             if url and configuration.banks:
                 raise InvalidInput(
@@ -110,7 +112,7 @@ class Launcher:
         needs_agent = await AttemptStore(self._campaigns.database).any_without_work(campaign_id, unscored=retry)
         model = await self._model_of(campaign, credentials) if needs_agent else None
         if needs_agent and campaign.sandbox:
-            await choose_backend(campaign.sandbox.backend)
+            await self._scheduler.executor.choose_backend(campaign.sandbox.backend)
         await self._agent_of(campaign)
         bench = await self._link.connect(campaign.benchmark_url)
         if judges is not None:

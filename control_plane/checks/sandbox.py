@@ -11,6 +11,7 @@ from control_plane.attempt.sandbox import open_sandbox
 from control_plane.attempt.sandbox.base import Sandbox
 from control_plane.campaigns.launcher import Launcher
 from control_plane.checks.report import Failed, Report
+from control_plane.executors.base import Executor
 from control_plane.home import Home
 from control_plane.sandboxing import choose_sandbox
 from control_plane.settings import SandboxSettings
@@ -28,14 +29,16 @@ _TOOLS: list[tuple[str, Tool, str]] = [
 ]
 
 
-async def check_sandbox_and_tools(home: Home, settings: SandboxSettings, launcher: Launcher) -> Report:
+async def check_sandbox_and_tools(
+    home: Home, settings: SandboxSettings, launcher: Launcher, executor: Executor
+) -> Report:
     report = Report()
     with report.checking("sandbox") as check:
-        policy = launcher.hiding(await choose_sandbox(settings))
-        check.detail = policy.backend
+        policy = launcher.hiding(await choose_sandbox(settings, executor))
+        check.detail = policy.backend + (", on every node; guards and tools were not tried" if executor.remote else "")
         if policy.backend in _WEAKER:
             check.warn(_WEAKER[policy.backend])
-    if not report.ok:
+    if not report.ok or executor.remote:
         return report
     with tempfile.TemporaryDirectory(dir=home.root, prefix=".check-") as scratch:
         sandbox = open_sandbox(AttemptFolder(Path(scratch) / "attempts" / "one"), policy)

@@ -74,7 +74,8 @@ class Checks:
             check.detail = f"models: {len(offered_models(settings))}, judges: {len(jury(settings, os.environ))}"
         await self._check_storage(report)
         benchmark, sandbox = await asyncio.gather(
-            check_benchmark(self._link), check_sandbox_and_tools(self._home, self._settings().sandbox, self._launcher)
+            check_benchmark(self._link),
+            check_sandbox_and_tools(self._home, self._settings().sandbox, self._launcher, self._executor),
         )
         return Report(checks=report.checks + benchmark.checks + sandbox.checks)
 

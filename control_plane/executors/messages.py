@@ -1,7 +1,10 @@
-"""What the control plane and a local worker say to each other, one JSON document a line."""
+"""What the control plane and a worker process say to each other, one JSON document a line."""
+
+from typing import Literal
 
 from pydantic import BaseModel
 
+from control_plane.attempt.sandbox.policy import Backend, SandboxPolicy
 from control_plane.attempt.spec import AttemptSpec, Event, Outcome
 
 MAX_LINE_BYTES = 2**30
@@ -22,6 +25,8 @@ class Order(Message):
     permitted: bool = False
     # An agent and a provider to import.
     warm: tuple[str, str | None] | None = None
+    # For a cluster's driver: a back end to choose or a policy to try, on every node. The answer is the back end.
+    check: Backend | Literal["auto"] | SandboxPolicy | None = None
 
 
 class Report(Message):

@@ -7,7 +7,7 @@ import os
 import resource
 import signal
 import warnings
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ import uvloop
 
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.run import run_attempt
-from control_plane.attempt.spec import AttemptSpec, Ending, Outcome, PermitRequest, ReceiptRequest
+from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome, PermitRequest, ReceiptRequest
 from control_plane.executors.messages import MAX_LINE_BYTES, Order, Report
 
 _GRACE_SECONDS = 2
@@ -41,7 +41,7 @@ class Worker:
         if order.start:
             self._start(order.run, self._attempt(order.run, order.start))
         elif order.warm:
-            self._start(order.run, load_agent(*order.warm))
+            self._start(order.run, self._warm(*order.warm))
         elif order.permitted and (requests := self._requests.get(order.run)):
             requests.pop(0).set()
         elif order.cancel and order.run in self._tasks:
@@ -54,14 +54,20 @@ class Worker:
     async def _attempt(self, run: int, spec: AttemptSpec) -> None:
         async with aclosing(run_attempt(spec)) as items:
             async for item in items:
-                if isinstance(item, PermitRequest):
-                    self._requests.setdefault(run, []).append(item)
-                    receipt = isinstance(item, ReceiptRequest)
-                    self._send(Report(run=run, asks_permit=not receipt, asks_receipt=receipt))
-                elif isinstance(item, Outcome):
-                    self._send(Report(run=run, outcome=item))
-                else:
-                    self._send(Report(run=run, event=item))
+                self._report(run, item)
+
+    async def _warm(self, agent: str, provider: str | None) -> None:
+        await load_agent(agent, provider)
+
+    def _report(self, run: int, item: Event | PermitRequest | Outcome) -> None:
+        if isinstance(item, PermitRequest):
+            self._requests.setdefault(run, []).append(item)
+            receipt = isinstance(item, ReceiptRequest)
+            self._send(Report(run=run, asks_permit=not receipt, asks_receipt=receipt))
+        elif isinstance(item, Outcome):
+            self._send(Report(run=run, outcome=item))
+        else:
+            self._send(Report(run=run, event=item))
 
     def _finished(self, run: int, task: asyncio.Task[Any]) -> None:
         del self._tasks[run]
@@ -83,18 +89,18 @@ class Worker:
         self._unsent.clear()
 
 
-async def _serve(orders_fd: int, reports_fd: int) -> None:
+async def _serve(create: Callable[[asyncio.WriteTransport], Worker], orders_fd: int, reports_fd: int) -> None:
     loop = asyncio.get_running_loop()
     orders = asyncio.StreamReader(limit=MAX_LINE_BYTES)
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), os.fdopen(orders_fd, "rb"))
     reports, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(reports_fd, "wb"))
-    await Worker(reports).serve(orders)
+    await create(reports).serve(orders)
     # An ordinary exit would wait for a thread that is still importing. The group is this worker and its sandboxes.
     if os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)
 
 
-def main() -> None:
+def main(create: Callable[[asyncio.WriteTransport], Worker] = Worker) -> None:
     # The channel moves off the standard streams, so that nothing a library prints can corrupt it.
     orders_fd, reports_fd = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -108,7 +114,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
     # A turn makes thousands of short-lived objects, which reference counts free without the collector.
     gc.set_threshold(20_000)
-    uvloop.run(_serve(orders_fd, reports_fd))
+    uvloop.run(_serve(create, orders_fd, reports_fd))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The control plane's end of one local worker."""
+"""The control plane's end of one worker process."""
 
 import asyncio
 import itertools
@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -23,9 +23,10 @@ _STDERR_BYTES = 4000
 
 @dataclass
 class _Run:
-    spec: AttemptSpec
+    spec: AttemptSpec | None
     on_event: Callable[[Event], None]
     permit: Permit | None
+    receipt: Permit | None
     # Set when the caller need wait no longer: the run is over, or one of its callbacks raised.
     decided: asyncio.Future[Outcome]
     over: asyncio.Event = field(default_factory=asyncio.Event)
@@ -35,11 +36,11 @@ class _Run:
         with self._raising_to_caller():
             self.on_event(event)
 
-    def ask(self, grant: Callable[[], None]) -> None:
+    def ask(self, leave: Permit | None, grant: Callable[[], None]) -> None:
         async def answer() -> None:
             with self._raising_to_caller():
-                if self.permit:
-                    await self.permit()
+                if leave:
+                    await leave()
                 if not self.decided.done():
                     grant()
 
@@ -62,13 +63,18 @@ class _Run:
         self.over.set()
 
     def lost(self, reason: str) -> Outcome:
-        secret = self.spec.model.api_key if self.spec.model else None
+        secret = self.spec.model.api_key if self.spec and self.spec.model else None
         return Outcome(ending=Ending.WORKER_LOST, error=clean_text(reason, secret))
 
 
 class WorkerProcess:
-    def __init__(self) -> None:
+    def __init__(
+        self, module: Sequence[str] = ("control_plane.executors.worker",), patience: float = _PATIENCE_SECONDS
+    ) -> None:
+        """`module` comes with its arguments. The process is killed if it takes `patience` seconds to stop a run."""
         self.alive = True
+        self._module = module
+        self._patience = patience
         self._runs: dict[int, _Run] = {}
         self._numbers = itertools.count(1)
         self._process: Process | None = None
@@ -82,10 +88,23 @@ class WorkerProcess:
     def warm(self, agent: str, provider: str | None) -> None:
         self._send(Order(run=next(self._numbers), warm=(agent, provider)))
 
-    async def run(self, spec: AttemptSpec, on_event: Callable[[Event], None], permit: Permit | None) -> Outcome:
-        number = next(self._numbers)
-        self._send(Order(run=number, start=spec))
-        run = self._runs[number] = _Run(spec, on_event, permit, asyncio.get_running_loop().create_future())
+    async def run(
+        self, spec: AttemptSpec, on_event: Callable[[Event], None], permit: Permit | None, receipt: Permit | None = None
+    ) -> Outcome:
+        return await self.carry_out(Order(start=spec), on_event, permit, receipt)
+
+    async def carry_out(
+        self,
+        order: Order,
+        on_event: Callable[[Event], None],
+        permit: Permit | None = None,
+        receipt: Permit | None = None,
+    ) -> Outcome:
+        number = order.run = next(self._numbers)
+        self._send(order)
+        run = self._runs[number] = _Run(
+            order.start, on_event, permit, receipt, asyncio.get_running_loop().create_future()
+        )
         try:
             return await run.decided
         finally:
@@ -102,7 +121,7 @@ class WorkerProcess:
 
     async def _wait_or_kill(self, event: asyncio.Event) -> None:
         """Waits through further cancellations, since the caller counts on the processes being gone."""
-        timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._kill)
+        timer = asyncio.get_running_loop().call_later(self._patience, self._kill)
         cancellation = None
         while not event.is_set():
             try:
@@ -132,7 +151,7 @@ class WorkerProcess:
     async def _live(self) -> None:
         reason = "The worker process was stopped."
         try:
-            reason = await self._serve(await _spawn())
+            reason = await self._serve(await _spawn(self._module))
         except (OSError, ValueError) as error:
             reason = f"The worker process failed: {error}"
         finally:
@@ -161,20 +180,21 @@ class WorkerProcess:
             return
         if report.event:
             run.receive(report.event)
-        elif report.asks_receipt:
+        elif report.asks_receipt and not run.receipt:
             if not run.decided.done():
                 self._send(Order(run=report.run, permitted=True))
-        elif report.asks_permit:
-            run.ask(lambda: self._send(Order(run=report.run, permitted=True)))
+        elif report.asks_permit or report.asks_receipt:
+            leave = run.permit if report.asks_permit else run.receipt
+            run.ask(leave, lambda: self._send(Order(run=report.run, permitted=True)))
         else:
             del self._runs[report.run]
             run.finish(report.outcome or run.lost("The attempt was stopped."))
 
 
-async def _spawn() -> Process:
+async def _spawn(module: Sequence[str]) -> Process:
     return await asyncio.create_subprocess_exec(
         # -P keeps the files of the current directory from shadowing libraries.
-        *(sys.executable, "-P", "-m", "control_plane.executors.worker"),
+        *(sys.executable, "-P", "-m", *module),
         stdin=PIPE,
         stdout=PIPE,
         stderr=PIPE,

@@ -1,0 +1,1 @@
+"""The Ray executor. `executor` runs in the control plane, `driver` beside it, and `node` on each machine."""
