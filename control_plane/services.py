@@ -17,6 +17,7 @@ from control_plane.catalog import Catalog
 from control_plane.checks.service import Checks
 from control_plane.comparisons.service import Comparisons
 from control_plane.executors.base import Executor
+from control_plane.export.service import Exports
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
 from control_plane.question_sets import QuestionSets
@@ -42,6 +43,7 @@ class Services:
     launcher: Launcher
     campaigns: Campaigns
     comparisons: Comparisons
+    exports: Exports
     catalog: Catalog
     question_sets: QuestionSets
     sessions: Sessions
@@ -84,6 +86,7 @@ async def open_services(
             launcher=launcher,
             campaigns=campaigns,
             comparisons=Comparisons(campaigns, ResultStore(database)),
+            exports=Exports(home, settings, os.environ, database, campaigns),
             catalog=Catalog(link),
             question_sets=QuestionSets(QuestionSetStore(database)),
             sessions=sessions,

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,23 @@ from control_plane.store.campaigns import CampaignStore
 from control_plane.store.tables import CampaignRow
 
 
+@dataclass(frozen=True)
+class Together:
+    """For a campaign that starts with others, or not at all."""
+
+    # Another campaign's run, whose frozen questions this one takes.
+    like: Run | None
+    # Awaited with this campaign's run once every check has passed. If it raises, nothing runs.
+    when_checked: Callable[[Run], Awaitable[None]]
+
+
+def require_runnable(campaign: CampaignRow) -> None:
+    if campaign.origin:
+        raise Conflict(
+            f"Campaign {campaign.campaign_id} was imported, and cannot be run or graded here. Launch a new one."
+        )
+
+
 class Launcher:
     def __init__(
         self,
@@ -50,7 +68,8 @@ class Launcher:
         self._campaigns: CampaignStore = scheduler.campaigns
         self._backoffs: dict[tuple[str, str | None], Backoff] = defaultdict(Backoff)
 
-    async def start(self, campaign: CampaignRow, credentials: Credentials) -> None:
+    async def start(self, campaign: CampaignRow, credentials: Credentials, together: Together | None = None) -> None:
+        require_runnable(campaign)
         campaign_id, configuration, url = campaign.campaign_id, campaign.configuration, self._link.configured_url
         if not await self._campaigns.move(
             campaign_id, CampaignStatus.STARTING, error=None, interrupted=False, benchmark_url=url
@@ -81,11 +100,13 @@ class Launcher:
             )
             bench = await self._link.connect(url)
             on_error = CampaignStatus.FAILED
-            runs, tasks = await _freeze(campaign, bench)
+            runs, tasks = await _freeze(campaign, bench, together.like if together else None)
             on_error = CampaignStatus.DRAFT
             judged = [task.question_id for task in tasks if task.needs_judge]
             judges = await self._require_jury(campaign, bench, some_of(judged)) if judged else None
             await self._check_spending(configuration, model, judges, call_model=True)
+            if together:
+                await together.when_checked(runs[0])
             activated = await self._campaigns.activate(
                 campaign_id,
                 tasks,
@@ -108,6 +129,7 @@ class Launcher:
         self, campaign: CampaignRow, credentials: Credentials, *, retry: bool = False, check_model: bool = True
     ) -> None:
         """With `retry`, the attempts that ended without a score are opened again too."""
+        require_runnable(campaign)
         campaign_id, judges = campaign.campaign_id, campaign.judges
         needs_agent = await AttemptStore(self._campaigns.database).any_without_work(campaign_id, unscored=retry)
         model = await self._model_of(campaign, credentials) if needs_agent else None
@@ -222,11 +244,16 @@ class Launcher:
         self._scheduler.run(context)
 
 
-async def _freeze(campaign: CampaignRow, bench: BenchClient) -> tuple[list[Run], list[TaskEntry]]:
+async def _freeze(campaign: CampaignRow, bench: BenchClient, like: Run | None) -> tuple[list[Run], list[TaskEntry]]:
     configuration = campaign.configuration
     session = SessionRequest(model_name=campaign.model_name, baseline=configuration.baseline)
     selection = RunRequest(question_ids=configuration.question_ids, bank_paths=configuration.banks)
-    first = await bench.create_run(await bench.open_session(session), selection)
+    session_id = await bench.open_session(session)
+    if like:
+        first = await _repeat(bench, like.model_copy(update={"session_id": session_id}))
+        first.warnings = like.warnings
+    else:
+        first = await bench.create_run(session_id, selection)
     tasks = await bench.tasks(first.run_id)
     _check_tasks(configuration, tasks)
     return [first, *[await _repeat(bench, first) for _ in range(1, configuration.repeats)]], tasks

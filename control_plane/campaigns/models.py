@@ -19,6 +19,8 @@ MAX_ATTEMPTS = 1_000_000
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Instruction = Annotated[str, StringConstraints(max_length=200_000)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+# It is part of a URL's path.
+ExperimentName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=120, pattern=r"^\w[^/\\\p{C}]*$")]
 
 
 def _distinct(question_ids: list[str]) -> list[str]:
@@ -97,6 +99,17 @@ class Provenance(BaseModel):
     isolated: bool
 
 
+class Origin(BaseModel):
+    """What an imported campaign was where it ran. It is shown, and nothing is ever reached by it."""
+
+    campaign_id: str
+    owner_id: str
+    benchmark_url: str | None
+    benchmark_session_id: str | None
+    benchmark_run_ids: list[str]
+    imported_at: float = 0
+
+
 class Credentials(BaseModel):
     """A model key that comes with a request is held in memory for that campaign, and never stored."""
 
@@ -112,6 +125,7 @@ class CampaignChange(BaseModel):
     """Only the fields that are given change."""
 
     label: Label | None = None
+    experiment: ExperimentName | None = None
     # Every signed-in user may read it.
     shared: bool = False
     archived: bool = False
@@ -121,6 +135,8 @@ class CampaignRequest(Configuration, Credentials):
     # The model that runs, as `provider/name`. A baseline has none; otherwise it defaults to `llm.model`.
     model_name: Label | None = None
     label: Label | None = None
+    # The experiment to file it under, new or not.
+    experiment: ExperimentName | None = None
     # Every question of `banks`, else of the catalog.
     all_questions: bool = False
 

@@ -9,7 +9,7 @@ from assay_core.paths import remove_tree
 from control_plane.accounts import User
 from control_plane.agent_choice import choose_agent
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.campaigns.launcher import Launcher
+from control_plane.campaigns.launcher import Launcher, Together
 from control_plane.campaigns.models import (
     CampaignChange,
     CampaignRequest,
@@ -73,16 +73,19 @@ class Campaigns:
             owner_id=user.user_id,
             model_name=model_name,
             label=request.label,
+            experiment=request.experiment,
             configuration=configuration,
         )
         await self._store.add(campaign)
         self._remember(campaign, request)
         return CampaignView.of(campaign, campaign.summary)
 
-    async def start(self, user: User, campaign_id: str, credentials: Credentials | None = None) -> CampaignView:
+    async def start(
+        self, user: User, campaign_id: str, credentials: Credentials | None = None, together: Together | None = None
+    ) -> CampaignView:
         campaign = await self._own(user, campaign_id)
         # Shielded: a client that hangs up must not leave the campaign half started.
-        await asyncio.shield(self._launcher.start(campaign, self._remember(campaign, credentials)))
+        await asyncio.shield(self._launcher.start(campaign, self._remember(campaign, credentials), together))
         return await self.get(user, campaign.campaign_id)
 
     async def launch(self, user: User, request: CampaignRequest) -> CampaignView:
@@ -133,6 +136,9 @@ class Campaigns:
         if credentials and credentials.api_key:
             self._credentials[campaign.campaign_id] = Credentials(api_key=credentials.api_key)
         return self._credentials.get(campaign.campaign_id, Credentials())
+
+    def keys_in_memory(self) -> list[str]:
+        return [held.api_key for held in self._credentials.values() if held.api_key]
 
     async def cancel(self, user: User, campaign_id: str) -> CampaignDetail:
         campaign_id = (await self._own(user, campaign_id)).campaign_id

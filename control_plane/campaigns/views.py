@@ -9,7 +9,7 @@ from assay_core.protocol import TaskEntry
 from assay_core.submission import Usage
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox.policy import Backend, SandboxPolicy
-from control_plane.campaigns.models import Configuration, EarlierTry, Provenance, Summary, TaskPayload
+from control_plane.campaigns.models import Configuration, EarlierTry, Origin, Provenance, Summary, TaskPayload
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus, Cause, Verdict
 from control_plane.home import Home
 from control_plane.store.tables import AttemptRow, CampaignRow
@@ -102,6 +102,8 @@ class CampaignView(BaseModel):
     model_name: str
     baseline: bool
     label: str | None
+    experiment: str | None
+    origin: Origin | None
     # Whether its model key came with a request, and so is not stored.
     own_key: bool
     status: CampaignStatus

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import httpx2
 
@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 CAMPAIGNS = "/api/evaluations/campaigns"
 _PATIENCE_SECONDS = 60
+
+
+def _require_success(response: httpx2.Response) -> None:
+    if response.is_error:
+        kind = InvalidInput if response.status_code in {400, 403, 404, 413, 422} else AssayError
+        raise kind(error_detail(response.text))
 
 
 class Connection:
@@ -36,10 +42,19 @@ class Connection:
                 f"The control plane at {self.address.url} has stopped. "
                 "`assay list` shows what it left, and `assay resume ID` goes on with a campaign."
             ) from None
-        if response.is_error:
-            kind = InvalidInput if response.status_code in {400, 403, 404, 413, 422} else AssayError
-            raise kind(error_detail(response.text))
+        _require_success(response)
         return response.json()
+
+    async def download(self, path: str, file: IO[bytes], **options: Any) -> None:
+        try:
+            async with self._http.stream("GET", path, **options) as response:
+                if response.is_error:
+                    await response.aread()
+                _require_success(response)
+                async for chunk in response.aiter_bytes():
+                    file.write(chunk)
+        except httpx2.RequestError:
+            raise Unavailable(f"The control plane at {self.address.url} broke off the download.") from None
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -15,7 +15,7 @@ from control_plane.store.results import ResultStore
 
 # What a campaign is called and how it went. Any other field, a new one too, counts as how it was set up.
 _NOT_SETUP = {
-    *("campaign_id", "owner_id", "label", "shared", "archived", "baseline", "own_key"),
+    *("campaign_id", "owner_id", "label", "experiment", "origin", "shared", "archived", "baseline", "own_key"),
     *("status", "error", "warnings", "result_summary", "seconds_left"),
     *("benchmark_session_id", "benchmark_run_id", "benchmark_run_ids"),
 }

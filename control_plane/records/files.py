@@ -37,7 +37,7 @@ class WorkspaceFiles:
         self._root = root
 
     def listing(self) -> FileListing:
-        files = list(islice(self._walk(), MAX_LISTED + 1))
+        files = list(islice(self.walk(), MAX_LISTED + 1))
         return FileListing(files=files[:MAX_LISTED], cut=len(files) > MAX_LISTED)
 
     def open(self, path: str) -> BinaryIO:
@@ -71,7 +71,7 @@ class WorkspaceFiles:
 
     def archive(self) -> Iterator[bytes]:
         stream = ZipStream()
-        for entry in self._walk():
+        for entry in self.walk():
             with suppress(NotFound), self.open(entry.path) as file:
                 stream.add(chunks(file), entry.path, size=entry.size)
                 yield from stream.all_files()
@@ -89,7 +89,7 @@ class WorkspaceFiles:
                 opened.callback(os.close, folder := os.open(step, _FOLDER, dir_fd=folder))
             yield folder, name
 
-    def _walk(self) -> Iterator[FileEntry]:
+    def walk(self) -> Iterator[FileEntry]:
         with suppress(FileNotFoundError, RecursionError):
             for top, folders, names, descriptor in os.fwalk(self._root):
                 folders[:] = sorted(set(folders) - _HIDDEN)

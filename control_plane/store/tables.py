@@ -10,7 +10,7 @@ from assay_core.database import json_field
 from assay_core.protocol import Grade, TaskEntry
 from assay_core.submission import Usage
 from control_plane.attempt.sandbox.policy import SandboxPolicy
-from control_plane.campaigns.models import Configuration, EarlierTry, Provenance, Summary, TaskPayload, Work
+from control_plane.campaigns.models import Configuration, EarlierTry, Origin, Provenance, Summary, TaskPayload, Work
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -52,6 +52,8 @@ class CampaignRow(Table, table=True):
     owner_id: str = Field(index=True)
     model_name: str
     label: str | None = None
+    # An experiment is the campaigns that one owner filed under one name.
+    experiment: str | None = None
     shared: bool = False
     archived: bool = False
     status: str = Field(default=CampaignStatus.DRAFT, index=True)
@@ -75,6 +77,8 @@ class CampaignRow(Table, table=True):
     # As of the campaign's last change of state. A live campaign's is computed from its attempts.
     summary: Summary = json_field(Summary, default_factory=Summary)
     configuration: Configuration = json_field(Configuration)
+    # Only an imported campaign has one. Such a campaign is a record, and never runs.
+    origin: Origin | None = json_field(Origin, default=None)
 
 
 class Spend(SQLModel):

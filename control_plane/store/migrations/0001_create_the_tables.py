@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("owner_id", sa.String(), nullable=False),
         sa.Column("model_name", sa.String(), nullable=False),
         sa.Column("label", sa.String(), nullable=True),
+        sa.Column("experiment", sa.String(), nullable=True),
         sa.Column("shared", sa.Boolean(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
@@ -33,6 +34,7 @@ def upgrade() -> None:
         sa.Column("warnings", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("configuration", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("campaign_id"),
     )
     with op.batch_alter_table("campaigns", schema=None) as batch_op:

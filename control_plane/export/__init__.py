@@ -1,0 +1,1 @@
+"""Campaigns as files: tables, reports and bundles."""
