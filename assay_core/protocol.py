@@ -155,6 +155,8 @@ class Vote(BaseModel):
     reason: str
     # Every call that it took, unreadable replies included.
     usage: Usage = Field(default_factory=Usage)
+    # Taken over from an earlier grading, which paid for it.
+    reused: bool = False
 
 
 class CriterionResult(BaseModel):

@@ -59,11 +59,7 @@ class Runs:
         return Run(**run.model_dump(), question_ids=[frozen.question.id for frozen, _ in questions], warnings=warnings)
 
     async def _select(self, token_id: str, request: RunRequest) -> tuple[list[tuple[FrozenQuestion, str]], list[str]]:
-        catalog = self._catalog
-        if request.bank_paths:
-            if token_id != OPERATOR:
-                raise Forbidden("Only the operator's token may name a folder on the server.")
-            catalog = await asyncio.to_thread(self._read_banks, request.bank_paths)
+        catalog = await self.catalog(token_id, request.bank_paths)
         entries = catalog.select(request)
         selected = {entry.summary.id for entry in entries}
         warnings = [
@@ -74,6 +70,14 @@ class Runs:
         ]
         return [(entry.frozen, entry.owner) for entry in entries], warnings
 
+    async def catalog(self, token_id: str, folders: list[Path]) -> Catalog:
+        """The questions in those folders as they are now or, with none, the hosted ones."""
+        if not folders:
+            return self._catalog
+        if token_id != OPERATOR:
+            raise Forbidden("Only the operator's token may name a folder on the server.")
+        return await asyncio.to_thread(self._read_banks, folders)
+
     def _read_banks(self, folders: list[Path]) -> Catalog:
         return Catalog(load_required_bank(folder, self._blobs) for folder in dict.fromkeys(folders))
 
@@ -82,25 +86,17 @@ class Runs:
         return Run(**run.model_dump(), question_ids=question_ids)
 
     async def tasks(self, token_id: str, run_id: str, *, trusted: bool = False) -> list[TaskEntry]:
+        tasks = await self._store.tasks(token_id, run_id)
         return [
-            TaskEntry(
-                **_described(task),
-                position=task.row.position,
-                difficulty=task.frozen.question.difficulty,
-                version=task.row.version,
-                needs_judge=task.frozen.needs_judge,
-                has_solution=task.by_owner and task.frozen.solution is not None,
-                turns=task.frozen.question.turns if task.frozen.question.follow_ups else None,
-                has_follow_ups=bool(_follow_ups(task, trusted)),
-            )
-            for task in await self._store.tasks(token_id, run_id)
+            task_entry(task.frozen, task.row.position, task.row.version, by_owner=task.by_owner, trusted=trusted)
+            for task in tasks
         ]
 
     async def start_task(self, token_id: str, run_id: str, question_id: str, *, trusted: bool = False) -> Task:
         """The first call starts the question's clock."""
         task = await self._store.start_task(token_id, run_id, question_id)
         return Task(
-            **_described(task),
+            **_described(task.frozen),
             run_id=run_id,
             prompt=task.frozen.question.human_prompt_seed,
             started_at=task.row.started_at,
@@ -126,8 +122,24 @@ def _follow_ups(task: FrozenTask, trusted: bool) -> list[str]:
     return task.frozen.question.follow_ups if task.by_owner or trusted else []
 
 
-def _described(task: FrozenTask) -> dict[str, object]:
-    question = task.frozen.question
+def task_entry(
+    frozen: FrozenQuestion, position: int, version: str | None = None, *, by_owner: bool, trusted: bool = False
+) -> TaskEntry:
+    """A stored `version` saves working it out."""
+    return TaskEntry(
+        **_described(frozen),
+        position=position,
+        difficulty=frozen.question.difficulty,
+        version=version or frozen.version,
+        needs_judge=frozen.needs_judge,
+        has_solution=by_owner and frozen.solution is not None,
+        turns=frozen.question.turns if frozen.question.follow_ups else None,
+        has_follow_ups=bool(frozen.question.follow_ups) and (by_owner or trusted),
+    )
+
+
+def _described(frozen: FrozenQuestion) -> dict[str, object]:
+    question = frozen.question
     return {
         "question_id": question.id,
         "capability": question.capabilities,

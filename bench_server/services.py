@@ -18,11 +18,13 @@ from bench_server.grading.queue import GradingQueue
 from bench_server.history import History
 from bench_server.leaderboard import Leaderboard
 from bench_server.options import Options
+from bench_server.regrades import Regrades
 from bench_server.results import Results
 from bench_server.runs import Runs
 from bench_server.session_only import SessionOnly
 from bench_server.store.accounts import AccountStore
 from bench_server.store.history import HistoryStore
+from bench_server.store.regrades import RegradeStore
 from bench_server.store.runs import RunStore
 from bench_server.store.submissions import SubmissionStore
 from bench_server.store.tables import MIGRATIONS, Table
@@ -44,6 +46,7 @@ class Services:
     leaderboard: Leaderboard
     runs: Runs
     submissions: Submissions
+    regrades: Regrades
     results: Results
     bank_checker: BankChecker
 
@@ -75,6 +78,7 @@ async def open_services(options: Options) -> AsyncIterator[Services]:
         queue = GradingQueue(submission_store, run_store, grader)
         await stack.enter_async_context(queue.working(options.grading_workers))
         submissions = Submissions(submission_store, run_store, blobs, queue)
+        runs, judges = Runs(run_store, catalog, blobs), [judge.name for judge in options.judges]
         yield Services(
             options=options,
             blobs=blobs,
@@ -83,7 +87,8 @@ async def open_services(options: Options) -> AsyncIterator[Services]:
             accounts=Accounts(AccountStore(database), tokens),
             history=History(HistoryStore(database)),
             leaderboard=Leaderboard(HistoryStore(database), catalog, banks),
-            runs=Runs(run_store, catalog, blobs),
+            runs=runs,
+            regrades=Regrades(RegradeStore(database), runs, blobs, grader, queue, judges),
             submissions=submissions,
             session_only=SessionOnly(run_store, catalog, submissions),
             banks=banks,

@@ -1,10 +1,10 @@
-"""From verdicts to a grade. A weight is a penalty, not a share."""
+"""From verdicts to a grade."""
 
 from collections.abc import Sequence
-from decimal import Decimal
 
 from assay_core.protocol import CriterionResult, Grade, TurnResult
 from assay_core.question import Criterion, Question
+from assay_core.scoring import score, totals
 from assay_core.submission import SubmissionMeta
 from bench_server.grading.turns import Turn
 from bench_server.grading.verifiers.base import Verdict
@@ -23,20 +23,8 @@ def result(criterion: Criterion, verdict: Verdict) -> CriterionResult:
     )
 
 
-def score(results: Sequence[CriterionResult]) -> float | None:
-    """None if any criterion could not be judged: a fault of ours is never a wrong answer."""
-    if any(result.passed is None for result in results):
-        return None
-    if not any(result.passed for result in results):
-        return 0.0
-    # In decimals, so that weights of 0.1, 0.2 and 0.7 cost exactly 1.
-    penalty = sum(Decimal(str(result.weight)) for result in results if not result.passed)
-    return float(max(0, 1 - penalty))
-
-
 def grade(question: Question, meta: SubmissionMeta, results: Sequence[CriterionResult]) -> Grade:
-    points = score(results)
-    if points is None:
+    if score(results) is None:
         status = "grading_error"
     elif meta.timed_out:
         status = "timeout"
@@ -47,11 +35,7 @@ def grade(question: Question, meta: SubmissionMeta, results: Sequence[CriterionR
         capability=question.capabilities,
         domain=question.domain,
         run_status=status,
-        passed_count=sum(bool(result.passed) for result in results),
-        total_count=len(results),
-        overall_weighted_score=points,
-        passed=None if points is None else all(result.passed for result in results),
-        criteria_results={result.criterion_id: result for result in results},
+        **totals(results),
     )
 
 

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay_core.protocol import CriterionResult
-from bench_server.grading.score import score
+from assay_core.scoring import score
 
 
 def results(*verdicts):
