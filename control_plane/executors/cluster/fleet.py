@@ -146,18 +146,21 @@ class Fleet:
         await asyncio.gather(*(one.actor.close.remote() for one in self._stations.values()), return_exceptions=True)
 
     async def _least_busy(self, order: Order) -> Station:
-        checks = {station: station.check(order) for station in await self._current()}
-        while True:
-            done = {station: check.result() for station, check in checks.items() if check.done()}
-            if fit := [one for one, outcome in done.items() if outcome.ending == Ending.FINISHED and not one.lost]:
-                station = min(fit, key=lambda one: one.load / one.workers)
+        candidates, problem = await self._current(), ""
+        while candidates:
+            station = min(candidates, key=lambda one: one.load / one.workers)
+            candidates.remove(station)
+            # Counted during the check, so that a burst of attempts does not all go to the node that answers first.
+            station.load += 1
+            try:
+                outcome = await asyncio.shield(station.check(order))
+            finally:
+                station.load -= 1
+            if outcome.ending == Ending.FINISHED and not station.lost:
                 station.load += 1
                 return station
-            if len(done) == len(checks):
-                station, outcome = done.popitem()
-                raise Unavailable(f"No node can run the attempt. On {station.name}: {outcome.error or 'it was lost.'}")
-            waiting = [check for check in checks.values() if not check.done()]
-            await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+            problem = f"On {station.name}: {outcome.error or 'It was lost.'}"
+        raise Unavailable(f"No node can run the attempt. {problem}")
 
     async def _current(self, *, fresh: bool = False) -> list[Station]:
         async with self._refreshing:

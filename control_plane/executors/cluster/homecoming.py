@@ -12,7 +12,8 @@ from control_plane.attempt.spec import AttemptSpec, Ending, Outcome
 from control_plane.executors.cluster.parcels import ENTRY_BYTES, Batch, Unpacker, stamps
 
 WORKSPACE = "workspace"
-AGENT_FOLDERS = (WORKSPACE, "home", "tmp")
+_RESULTS = (WORKSPACE, "turns")
+AGENT_FOLDERS = (*_RESULTS, "home", "tmp")
 # Of the files that are not submitted.
 RETURN_BYTES = 2**30
 _MAX_BYTES = RETURN_BYTES + MAX_ARTIFACTS * (MAX_ARTIFACT_BYTES + ENTRY_BYTES)
@@ -36,7 +37,7 @@ class Homecoming:
     def expect(self, outcome: Outcome | None) -> tuple[str, ...]:
         """The folders to fetch. Only an agent that may go on needs its home and its temporary files."""
         goes_on = self._spec.chat or outcome is None or outcome.ending in _MAY_GO_ON
-        self._tops = AGENT_FOLDERS if goes_on else (WORKSPACE,)
+        self._tops: tuple[str, ...] = AGENT_FOLDERS if goes_on else _RESULTS
         # Without bubblewrap the prompt names the workspace by its path on the node, which the next leg will not have.
         self._can_match = not goes_on or self._spec.chat or self._spec.sandbox.backend == "bubblewrap"
         self._artifacts = [f"{WORKSPACE}/{path}" for path in outcome.artifacts] if outcome else []
@@ -59,7 +60,8 @@ class Homecoming:
         if self._spec.chat:
             self._keep_uploads(whole)
         for top in self._tops:
-            (self._folder.root / top).rename(self._arriving / top)
+            with suppress(FileNotFoundError):
+                (self._folder.root / top).rename(self._arriving / top)
             (self._arriving / "new" / top).rename(self._folder.root / top)
         if whole and self._can_match:
             self._folder.stale.unlink(missing_ok=True)

@@ -1,39 +1,19 @@
+"""What only the local executor promises."""
+
 import asyncio
 import os
 import subprocess
 import sys
-from contextlib import asynccontextmanager
 
 import psutil
 import pytest
 
 from control_plane.attempt.spec import Ending
 from control_plane.executors.local import LocalExecutor
-from tests.support.model_server import PROVIDERS, ModelServer, bash
+from tests.executors.helpers import closing, ignore, sleeping, until
+from tests.support.model_server import PROVIDERS, ModelServer
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.02)
-
-
-@asynccontextmanager
-async def closing(executor):
-    try:
-        yield executor
-    finally:
-        await executor.close()
-
-
-def ignore(event):
-    pass
-
-
-def sleeping(make_spec, sleepers):
-    return make_spec(agent="reference", solution=f"import os; os.execlp('bash', 'bash', '-c', {sleepers.command!r})")
 
 
 @pytest.fixture
@@ -41,35 +21,6 @@ def workers():
     """The worker processes that this test has started."""
     earlier = set(psutil.Process().children())
     return lambda: [child for child in psutil.Process().children() if child not in earlier]
-
-
-async def test_cancel_returns_when_the_processes_are_gone(executor, make_spec, sleepers):
-    with ModelServer([bash(sleepers.command)]) as server:
-        task = asyncio.create_task(executor.run(make_spec(model=server.endpoint()), ignore))
-        await until(lambda: sleepers.count() == 2)
-        task.cancel()
-        with pytest.raises(asyncio.CancelledError):
-            await task
-    assert sleepers.count() == 0
-
-
-async def test_cancel_at_any_moment_leaves_the_worker_working(executor, make_spec, sleepers, run):
-    for milliseconds in range(0, 30, 2):
-        task = asyncio.create_task(executor.run(sleeping(make_spec, sleepers), ignore))
-        await asyncio.sleep(milliseconds / 1000)
-        task.cancel()
-        await asyncio.wait([task])
-        assert task.cancelled() and sleepers.count() == 0
-    assert (await run(agent="noop")).outcome.ending == Ending.FINISHED
-
-
-async def test_a_failing_event_handler_stops_its_attempt(executor, make_spec, sleepers):
-    def fail(event):
-        raise OSError("disk full")
-
-    with pytest.raises(OSError, match="disk full"):
-        await executor.run(sleeping(make_spec, sleepers), fail)
-    assert sleepers.count() == 0
 
 
 async def test_a_dead_worker_is_a_fault_and_is_replaced(make_spec, sleepers, workers):
@@ -144,8 +95,8 @@ def is_working(process):
 
 async def test_the_baselines_and_the_executor_import_no_model_library():
     program = (
-        "import sys, control_plane.executors.local, control_plane.executors.worker\n"
+        "import sys, control_plane.server, control_plane.executors.worker\n"
         "import control_plane.attempt.agents.reference, control_plane.attempt.agents.noop\n"
-        "print(*{'google.adk', 'google.genai', 'openai', 'anthropic'} & set(sys.modules))"
+        "print(*{'google.adk', 'google.genai', 'openai', 'anthropic', 'ray'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

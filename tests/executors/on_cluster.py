@@ -1,0 +1,103 @@
+"""What only a cluster can show. test_ray.py runs this file; the last test costs the cluster its second node."""
+
+import asyncio
+import threading
+
+import pytest
+
+from assay_core.errors import Unavailable
+from control_plane.attempt.sandbox.policy import SandboxPolicy
+from control_plane.executors.cluster.executor import RayExecutor
+from tests.executors.helpers import closing, ignore, until
+from tests.executors.ray_cluster import kill
+from tests.support.banks import question, write_question
+from tests.support.model_server import ModelServer, bash
+from tests.support.processes import Assay, eventually
+
+in_loop = pytest.mark.asyncio(loop_scope="session")
+
+
+@in_loop
+async def test_a_mount_that_only_the_control_plane_has_is_refused(executor, tmp_path):
+    with pytest.raises(Unavailable, match=r"On the node .* does not exist"):
+        await executor.check_sandbox(SandboxPolicy(mounts=[tmp_path]))
+
+
+@in_loop
+async def test_an_agents_folder_travels_once_and_again_when_it_changes(executor, make_spec, cluster, tmp_path):
+    (code := tmp_path / "code").mkdir()
+    scratch = cluster.files_of(cluster.nodes[0])
+    for text in ("first", "second version"):
+        (code / "agent.py").write_text(text)
+        await asyncio.gather(*(executor.run(make_spec(agent="noop", agent_folder=code), ignore) for _ in range(3)))
+    assert sorted(path.read_text() for path in scratch.glob("*/agents/*/code/agent.py")) == ["first", "second version"]
+    await until(lambda: not list(scratch.glob("assay-node-*/attempts/*")))
+
+
+@in_loop
+async def test_an_absent_cluster_is_named(cluster):
+    async with closing(RayExecutor("127.0.0.1:1")) as executor:
+        with pytest.raises(Unavailable, match=r"Cannot join the Ray cluster at 127\.0\.0\.1:1"):
+            await executor.choose_backend("auto")
+
+
+class HeldAnswers:
+    """Each try runs one command, and then waits for its answer. The first try of an attempt that runs twice gets 41."""
+
+    def __init__(self):
+        self.waiting, self.release = [], threading.Event()
+
+    def __call__(self, request):
+        if request.turn == 0:
+            return bash("cat inputs/seed.txt >> log.txt")
+        self.waiting.append(request)
+        self.release.wait(120)
+        tries = [one for one in self.waiting if one.prompt == request.prompt]
+        return "It is 42." if request is tries[-1] else "Too late: 41."
+
+
+def test_a_campaign_loses_a_node_and_sessions_go_on(cluster, tmp_path):
+    second, answers = cluster.add_node(), HeldAnswers()
+    for name in ("q0", "q1"):
+        write_question(tmp_path / "bank", question(name), data={"seed.txt": "once\n"})
+    assay = Assay(tmp_path / "home", ASSAY_EXECUTOR="ray", ASSAY_RAY_ADDRESS=cluster.address, **cluster.variables)
+    with (
+        ModelServer(answers) as model,
+        assay.serve("--bank", tmp_path / "bank", LLM_MODEL="openai/scripted", LLM_BASE_URL=model.url()) as server,
+    ):
+        campaign_id = server.api.launch(question_ids=["q0", "q1"], max_parallelism=2)
+        eventually(lambda: len(answers.waiting) == 2, 120)
+        assert len(list(cluster.files_of(second).glob("*/attempts/*/workspace/log.txt"))) == 1
+        assert not list(assay.home.rglob("log.txt"))
+
+        # The cluster gives the node up, while its attempt lives on to get its answer.
+        raylet = next(child for child in second.children() if child.name() == "raylet")
+        raylet.suspend()
+        eventually(lambda: len(answers.waiting) == 3, 120)
+        answers.release.set()
+        campaign = server.api.settled(campaign_id)
+        kill(second)
+
+        assert campaign["status"] == "completed"
+        assert [(one["answer"], one["score"]) for one in campaign["attempts"]] == [("It is 42.", 1)] * 2
+        assert [path.read_text() for path in assay.home.rglob("workspace/log.txt")] == ["once\n"] * 2
+        assert sum(request.turn == 0 for request in model.requests) == 3
+        assert len(assay.files_holding("so it starts again")) == 1 and not assay.files_holding("Too late")
+        check_a_session(server.api, model, assay.home)
+
+
+def check_a_session(api, model, home):
+    session_id = api.ok("POST", "/api/sessions", json={})["session_id"]
+    path = f"/api/sessions/{session_id}"
+
+    def say(text):
+        api.ok("POST", f"{path}/messages", json={"text": text})
+        eventually(lambda: api.ok("GET", path, params={"wait": 5})["status"] == "idle")
+        return model.requests[-1]
+
+    model.script = [bash("echo kept > ~/note"), "Noted.", bash("cat ~/note"), "Read."]
+    say("Take a note.")
+    assert "kept" in say("Read it.").tool_results[-1]
+    # What a lost node leaves.
+    (next(home.rglob(session_id)) / "stale").touch()
+    assert say("And now?").prompt == "And now?"
