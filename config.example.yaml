@@ -42,6 +42,9 @@ models:
 # The local benchmark server's jury: names from `models`, or PROVIDER/MODEL. See docs/judges.md.
 judges: []
 
+# The longest reply of a local/HF_ID model. See docs/local-models.md.
+local_max_tokens: 8192
+
 # US dollars per million tokens, ahead of the built-in price list. See docs/cost.md.
 prices:
 #  openai/NAME:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 def endpoint_in_environment(model: str, environment: Mapping[str, str]) -> ModelEndpoint:
     """What the provider's usual variables say."""
+    if (bare := ModelEndpoint(model=model)).is_local:
+        return bare
     provider = PROVIDERS[split_model(model)[0]]
     keys = (environment.get(variable, "").strip() for variable in provider.key_variables)
     base_url = environment.get(provider.url_variable, "").strip().rstrip("/")
@@ -25,7 +27,7 @@ def known_endpoints(model: str, settings: Settings, environment: Mapping[str, st
     """Where this machine is set up to call `model`'s provider, in order of preference."""
     from_environment = endpoint_in_environment(model, environment)
     llm = settings.llm
-    if not llm.model or llm.model.partition("/")[0] != from_environment.provider:
+    if from_environment.is_local or not llm.model or llm.model.partition("/")[0] != from_environment.provider:
         return [from_environment]
     stored = ModelEndpoint(model=model, base_url=llm.base_url, api_key=llm.api_key)
     return [from_environment, stored] if from_environment.base_url or not llm.base_url else [stored, from_environment]
@@ -70,6 +72,8 @@ def stored_key(
 
 def require_key(endpoint: ModelEndpoint, *, had_one: bool = False) -> ModelEndpoint:
     """A custom endpoint may need no key."""
+    if endpoint.is_local:
+        raise InvalidInput(f"{endpoint.model} is served only to the agent of a campaign or a session.")
     if endpoint.api_key or (endpoint.base_url and not had_one):
         return endpoint
     variable = PROVIDERS[endpoint.provider].key_variables[0]
@@ -128,6 +132,8 @@ def endpoint_of(
     used_before: str | None = None,
 ) -> ModelEndpoint:
     """An entry of `models` lends its key while it still names this model at this endpoint."""
+    if (keyless := ModelEndpoint(model=model, base_url=base_url)).is_local:
+        return keyless
     named = settings.models.get(entry or "")
     key = named.api_key if named and (named.model, named.base_url) == (model, base_url) else None
     key = key or stored_key(model, base_url, settings, environment, used_before)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from assay_core.models.endpoint import LOCAL
 from assay_core.submission import Usage
 from control_plane.settings import Price
 
@@ -15,10 +16,12 @@ class Prices:
         self._own = own
 
     def knows(self, model: str, base_url: str | None = None) -> bool:
-        return model in self._own or _listed(model, base_url) is not None
+        return model in self._own or _is_free(model) or _listed(model, base_url) is not None
 
     def cost(self, model: str, usage: Usage, base_url: str | None = None) -> float | None:
         """In US dollars, of one call. None if the price or the token count is unknown."""
+        if _is_free(model) and model not in self._own:
+            return 0
         if not usage.prompt_tokens and not usage.completion_tokens:
             return None
         read = min(usage.cache_read_tokens, usage.prompt_tokens)
@@ -44,6 +47,10 @@ class Prices:
         return float(listed.model.calc_price(counts, listed.provider).total_price)
 
 
+def _is_free(model: str) -> bool:
+    return model.startswith(f"{LOCAL}/")
+
+
 @lru_cache(maxsize=256)
 def _listed(model: str, base_url: str | None) -> Any:
     """By the endpoint, where the list knows it. Any other is taken to be a proxy for the model's maker."""
@@ -51,7 +58,8 @@ def _listed(model: str, base_url: str | None) -> Any:
 
     provider, _, name = model.partition("/")
     places: list[dict[str, Any]] = [{"provider_api_url": base_url}] if base_url else []
-    for place in [*places, {"provider_id": _PROVIDER_IDS.get(provider, provider)}]:
+    # A remote agent reports its model by its bare name.
+    for place in [*places, {"provider_id": _PROVIDER_IDS.get(provider, provider)} if name else {}]:
         try:
             found = genai_prices.calc_price(genai_prices.Usage(input_tokens=1000), name or model, **place)
         except LookupError:

@@ -20,6 +20,7 @@ from control_plane.executors.base import Executor
 from control_plane.export.service import Exports
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
+from control_plane.local_models import LocalModels
 from control_plane.question_sets import QuestionSets
 from control_plane.records.structures import Structures
 from control_plane.sessions import Sessions
@@ -66,10 +67,12 @@ async def open_services(
         stack.callback(database.close)
         link = BenchLink(home, settings, local_bench)
         stack.push_async_callback(link.close)
+        local_models = LocalModels(home.logs)
+        stack.push_async_callback(local_models.close)
         scheduler = Scheduler(CampaignStore(database), executor, settings().max_concurrency)
         stack.push_async_callback(scheduler.close)
         await settle_stranded(home, scheduler.campaigns)
-        launcher = Launcher(home, settings, os.environ, link, scheduler)
+        launcher = Launcher(home, settings, os.environ, link, scheduler, local_models)
         accounts = Accounts(AccountStore(database))
         await accounts.open()
         sessions = Sessions(home, settings, os.environ, SessionStore(database), executor, launcher)

@@ -149,7 +149,9 @@ class Sessions:
             folder=self._folder(row).root,
             prompt=text,
             chat=True,
-            model=endpoint_of(row.model_name, row.named_model, row.base_url, settings, self._environment),
+            model=await self._launcher.served(
+                endpoint_of(row.model_name, row.named_model, row.base_url, settings, self._environment)
+            ),
             instruction=row.instruction,
             max_turns=MAX_TURNS,
             timeout_seconds=MAX_SECONDS,

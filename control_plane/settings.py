@@ -148,6 +148,7 @@ class Settings(Section):
     sandbox: SandboxSettings = SandboxSettings()
     allowed_hosts: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     max_concurrency: int = Field(default=4, ge=1)
+    local_max_tokens: int = Field(default=8192, ge=1)
     workers: int | None = Field(default=None, ge=1)
     executor: Literal["local", "ray"] = "local"
     ray_address: Annotated[str, AfterValidator(_host_and_port)] = "127.0.0.1:6379"

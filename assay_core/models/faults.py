@@ -30,7 +30,7 @@ class ModelFault(Exception):
 
 _CONTEXT_FULL = re.compile(
     r"context[ _](length|window|size|limit)|prompt is too long|input is too long|maximum model length"
-    r"|exceeds the maximum number of tokens|request_too_large",
+    r"|exceeds the maximum number of tokens|request_too_large|but the model takes at most",
     re.IGNORECASE,
 )
 # Gemini speaks of an exceeded quota for a limit per minute too, so those words alone prove nothing.
@@ -56,7 +56,7 @@ def diagnose(error: Exception, endpoint: ModelEndpoint) -> ModelFault:
     status = _status(error)
     if status is None or status < 300:
         return ModelFault(FaultKind.TRANSIENT, f"{endpoint.model} {NO_REPLY}: {shown}.")
-    kind = _kind(status, detail)
+    kind = kind_of(status, detail)
     message = f"{endpoint.model} answered with HTTP {status}: {shown}."
     retry_after = _retry_after(error.response.headers, detail)  # type: ignore[attr-defined]
     if kind is FaultKind.TRANSIENT and (retry_after or 0) > MAX_WAIT_SECONDS:
@@ -70,7 +70,7 @@ def _status(error: BaseException | None) -> int | None:
     return getattr(getattr(error, "response", None), "status_code", None)
 
 
-def _kind(status: int, detail: str) -> FaultKind:
+def kind_of(status: int, detail: str) -> FaultKind:
     if status < 400 or status in (401, 402, 403, 404, 405) or (status < 500 and _QUOTA_SPENT.search(detail)):
         return FaultKind.REFUSED
     if status in (408, 409, 425, 429, 499) or status >= 500:

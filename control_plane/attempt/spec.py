@@ -64,6 +64,8 @@ class AttemptSpec(BaseModel):
     instruction: str | None = None
     # The question's own Python solution; only the `reference` agent is given it.
     solution: str | None = None
+    # Asks a remote agent for its quick mode.
+    flash: bool = False
     max_turns: int = 50
     timeout_seconds: float = 600
     # How often one model call is repeated in place after an outage or a rate limit.

@@ -67,7 +67,8 @@ class AgentPhase:
         def on_event(event: Event) -> None:
             meter.observe(event)
             log.append(event)
-            if event.usage:
+            # An agent that starts again each time would otherwise repeat its first calls for ever.
+            if event.reply:
                 self._setbacks[Ending.OUTAGE] = 0
 
         while True:
@@ -119,7 +120,7 @@ class AgentPhase:
             sandbox=context.sandbox,
             history=history,
             **context.agent,
-            **configuration.model_dump(include={"instruction", "max_turns", "timeout_seconds"}),
+            **configuration.model_dump(include={"flash", "instruction", "max_turns", "timeout_seconds"}),
         )
 
     async def _lay_out(self, task: Task, inputs: dict[str, str]) -> None:

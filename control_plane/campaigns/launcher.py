@@ -12,6 +12,8 @@ from assay_core.models.endpoint import ModelEndpoint
 from assay_core.protocol import Run, RunRequest, SessionRequest, TaskEntry
 from assay_core.validation import some_of
 from control_plane.attempt.agents import CONVERSING
+from control_plane.attempt.agents.choice import REMOTE
+from control_plane.attempt.agents.remote_server import require_reachable
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.bench_client import BenchClient
 from control_plane.bench_link import BenchLink
@@ -24,6 +26,7 @@ from control_plane.campaigns.scheduler import Scheduler
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
 from control_plane.disk import disk_problem, keep_reserve
 from control_plane.home import Home
+from control_plane.local_models import LocalModels
 from control_plane.model_check import require_callable
 from control_plane.model_choice import endpoint_of, fingerprint, jury
 from control_plane.prices import Prices
@@ -59,6 +62,7 @@ class Launcher:
         environment: Mapping[str, str],
         link: BenchLink,
         scheduler: Scheduler,
+        local_models: LocalModels,
     ) -> None:
         self._home = home
         self._settings = settings
@@ -67,6 +71,7 @@ class Launcher:
         self._scheduler = scheduler
         self._campaigns: CampaignStore = scheduler.campaigns
         self._backoffs: dict[tuple[str, str | None], Backoff] = defaultdict(Backoff)
+        self._local_models = local_models
 
     async def start(self, campaign: CampaignRow, credentials: Credentials, together: Together | None = None) -> None:
         require_runnable(campaign)
@@ -116,7 +121,7 @@ class Launcher:
                 judges=judges,
                 benchmark_session_id=runs[0].session_id,
                 benchmark_run_ids=[run.run_id for run in runs],
-                warnings=runs[0].warnings + self._cap_warning(configuration),
+                warnings=runs[0].warnings + self._cap_warning(configuration) + _queue_warning(configuration, model),
             )
         except BaseException as error:
             status = on_error if isinstance(error, InvalidInput) else CampaignStatus.DRAFT
@@ -153,6 +158,8 @@ class Launcher:
 
     async def _model_of(self, campaign: CampaignRow, credentials: Credentials) -> ModelEndpoint | None:
         configuration, settings = campaign.configuration, self._settings()
+        if configuration.choice.kind == REMOTE:
+            await require_reachable(configuration.choice.target or "")
         if not configuration.calls_model:
             return None
         name, entry, url = campaign.model_name, configuration.named_model, configuration.base_url
@@ -162,7 +169,19 @@ class Launcher:
         else:
             model = endpoint_of(name, entry, url, settings, self._environment, campaign.key_fingerprint)
         self._scheduler.warm(configuration, model)
-        return model
+        return await self.served(model)
+
+    async def served(self, model: ModelEndpoint) -> ModelEndpoint:
+        """A local model with the address of its server, which is started if need be. Any other as it is."""
+        if not model.is_local:
+            return model
+        if (settings := self._settings()).executor != "local":
+            raise InvalidInput(
+                f"{model.model} would listen on this machine alone, where a cluster cannot reach it. "
+                "Serve it yourself, and name it as openai/NAME with its base URL."
+            )
+        in_use = [campaign.model_name for campaign in await self._campaigns.in_states(LIVE_CAMPAIGNS)]
+        return await self._local_models.serve(model, in_use, settings.local_max_tokens)
 
     def _agent_copy(self, campaign: CampaignRow) -> Path:
         return self._home.evaluations / campaign.campaign_id / "agent"
@@ -242,6 +261,12 @@ class Launcher:
             attempts=attempts,
         )
         self._scheduler.run(context)
+
+
+def _queue_warning(configuration: Configuration, model: ModelEndpoint | None) -> list[str]:
+    if not (model and model.is_local and configuration.max_parallelism > 1):
+        return []
+    return ["A local model writes one reply at a time, and waiting for it uses the agent's time: use --parallel 1"]
 
 
 async def _freeze(campaign: CampaignRow, bench: BenchClient, like: Run | None) -> tuple[list[Run], list[TaskEntry]]:

@@ -39,10 +39,11 @@ class Meter:
         """Fills in the event's cost."""
         if event.kind == "notice" and event.succeeded is False:
             self._backoff.failed(event.retry_after)
-        elif event.usage and self._model:
+        elif event.usage and (self._model or event.model):
             self._backoff.succeeded()
             self.outages_in_a_row = 0
-            event.cost_usd = self._prices.cost(self._model.model, event.usage, self._model.base_url)
+            model, url = (self._model.model, self._model.base_url) if self._model else (event.model or "", None)
+            event.cost_usd = self._prices.cost(model, event.usage, url)
             self._unpriced |= event.cost_usd is None
             self._spent_usd += event.cost_usd or 0
 
@@ -66,7 +67,8 @@ class Meter:
     def check_cap(self) -> None:
         if self._cap_usd is not None and self._unpriced:
             raise Pause(
-                "An endpoint did not say how many tokens a call used, so the spending cap cannot be held. "
+                "An endpoint did not say how many tokens a call used, or the call's model has no price, "
+                "so the spending cap cannot be held. "
                 "To go on without a cap: assay resume ID --no-max-cost"
             )
         if self._cap_usd is not None and self._spent_usd >= self._cap_usd:

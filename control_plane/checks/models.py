@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from assay_core.extras import require
 from assay_core.models.faults import NO_REPLY, SILENT
 from control_plane.attempt.spec import Ending
 from control_plane.checks.report import Failed, Report
@@ -15,7 +16,11 @@ from control_plane.settings import Settings
 async def check_model(name: str, settings: Settings, environment: Mapping[str, str], executor: Executor) -> Report:
     report = Report()
     with report.checking("settings") as check:
-        endpoint = require_key(resolve_model(name, settings, environment))
+        if (endpoint := resolve_model(name, settings, environment)).is_local:
+            require("transformers", "local")
+            check.warn(f"{endpoint.model} is not tried here: it is downloaded and started with its first campaign.")
+            return report
+        require_key(endpoint)
         check.detail = f"{endpoint.model}, {'with' if endpoint.api_key else 'without'} a key"
     if not report.ok:
         return report

@@ -46,7 +46,7 @@ async def run_campaign(request: dict[str, Any], *, as_json: bool) -> int:
 
     # Only the built-in agents are loaded ahead of the campaign.
     kind = request["agent"] if request["agent"] in BUILT_IN else "noop"
-    provider = (request["model_name"] or "").partition("/")[0] or None
+    provider = (request["model_name"] or "").partition("/")[0].replace("local", "openai") or None
     async with connect(home, Expected(kind, provider, request["max_parallelism"])) as connection:
         return await _see_through(connection, launch, as_json=as_json)
 

@@ -22,7 +22,7 @@ _NO_CAP = -1
 
 
 def connect(endpoint: ModelEndpoint) -> OpenAILlm:
-    return OpenAILlm(model=endpoint.name, client=_Client(endpoint), max_tokens=_NO_CAP)
+    return OpenAILlm(model=endpoint.name, client=_Client(endpoint), max_tokens=endpoint.max_tokens or _NO_CAP)
 
 
 class _Client(AsyncOpenAI):
