@@ -5,7 +5,18 @@ from collections.abc import Collection
 from fastapi import Depends, FastAPI
 
 from assay_core.http import new_app
-from control_plane.api import accounts, campaigns, catalog, exports, question_sets, server, sessions, settings, upkeep
+from control_plane.api import (
+    accounts,
+    campaigns,
+    catalog,
+    experiments,
+    exports,
+    question_sets,
+    server,
+    sessions,
+    settings,
+    upkeep,
+)
 from control_plane.api.dependencies import signed_in_user
 from control_plane.hosts import HostGuard
 from control_plane.pages import site
@@ -17,7 +28,18 @@ def create_app(services: Services, host_names: Collection[str] = ()) -> FastAPI:
     app.state.services = services
     app.add_middleware(HostGuard, settings=services.settings, names=host_names)
     app.include_router(server.public_router, prefix="/api")
-    for module in (exports, upkeep, campaigns, catalog, question_sets, sessions, accounts, settings, server):
+    for module in (
+        experiments,
+        exports,
+        upkeep,
+        campaigns,
+        catalog,
+        question_sets,
+        sessions,
+        accounts,
+        settings,
+        server,
+    ):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(signed_in_user)])
     site.add_to(app)
     return app

@@ -17,6 +17,7 @@ from control_plane.catalog import Catalog
 from control_plane.checks.service import Checks
 from control_plane.comparisons.service import Comparisons
 from control_plane.executors.base import Executor
+from control_plane.experiments.service import Experiments
 from control_plane.export.service import Exports
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
@@ -44,6 +45,7 @@ class Services:
     launcher: Launcher
     campaigns: Campaigns
     comparisons: Comparisons
+    experiments: Experiments
     exports: Exports
     catalog: Catalog
     question_sets: QuestionSets
@@ -80,6 +82,7 @@ async def open_services(
         structures = Structures()
         stack.push_async_callback(structures.close)
         campaigns = Campaigns(home, settings, os.environ, launcher, scheduler)
+        comparisons = Comparisons(campaigns, ResultStore(database))
         yield Services(
             home=home,
             settings=settings,
@@ -88,7 +91,8 @@ async def open_services(
             scheduler=scheduler,
             launcher=launcher,
             campaigns=campaigns,
-            comparisons=Comparisons(campaigns, ResultStore(database)),
+            comparisons=comparisons,
+            experiments=Experiments(settings, campaigns, comparisons),
             exports=Exports(home, settings, os.environ, database, campaigns),
             catalog=Catalog(link),
             question_sets=QuestionSets(QuestionSetStore(database)),

@@ -1,0 +1,1 @@
+"""Campaigns that belong together: launched as a matrix, or filed under one name."""
