@@ -1,14 +1,18 @@
 """What only a cluster can show. test_ray.py runs this file; the last test costs the cluster its second node."""
 
 import asyncio
+import subprocess
+import sys
 import threading
 
+import psutil
 import pytest
 
 from assay_core.errors import Unavailable
 from control_plane.attempt.sandbox.policy import SandboxPolicy
+from control_plane.attempt.spec import Ending
 from control_plane.executors.cluster.executor import RayExecutor
-from tests.executors.helpers import closing, ignore, until
+from tests.executors.helpers import closing, ignore, sleeping, until
 from tests.executors.ray_cluster import kill
 from tests.support.banks import question, write_question
 from tests.support.model_server import ModelServer, bash
@@ -39,6 +43,36 @@ async def test_an_absent_cluster_is_named(cluster):
     async with closing(RayExecutor("127.0.0.1:1")) as executor:
         with pytest.raises(Unavailable, match=r"Cannot join the Ray cluster at 127\.0\.0\.1:1"):
             await executor.choose_backend("auto")
+
+
+@in_loop
+async def test_a_dead_worker_on_a_living_node_loses_no_files(executor, make_spec, sleepers, cluster):
+    task = asyncio.create_task(executor.run(spec := sleeping(make_spec, sleepers), ignore))
+    await until(lambda: sleepers.count() == 2)
+    family = cluster.nodes[0].children(recursive=True)
+    next(one for one in family if "control_plane.executors.worker" in one.cmdline()).kill()
+    assert (await task).ending == Ending.WORKER_LOST
+    assert (spec.folder / "workspace/up").exists() and not (spec.folder / "stale").exists()
+    await until(lambda: sleepers.count() == 0)
+
+
+@in_loop
+async def test_attempts_end_when_the_control_plane_is_killed(make_spec, sleepers, cluster):
+    program = (
+        "import asyncio, sys\n"
+        "from control_plane.attempt.spec import AttemptSpec\n"
+        "from control_plane.executors.cluster.executor import RayExecutor\n"
+        "asyncio.run(RayExecutor(sys.argv[1]).run(AttemptSpec.model_validate_json(sys.argv[2]), lambda event: None))"
+    )
+    spec = sleeping(make_spec, sleepers)
+    with subprocess.Popen([sys.executable, "-c", program, cluster.address, spec.model_dump_json()]) as parent:
+        try:
+            await until(lambda: sleepers.count() == 2)
+            (driver,) = psutil.Process(parent.pid).children()
+        finally:
+            parent.kill()
+    await until(lambda: sleepers.count() == 0 and not driver.is_running())
+    assert (spec.folder / "stale").exists()
 
 
 class HeldAnswers:
@@ -83,6 +117,7 @@ def test_a_campaign_loses_a_node_and_sessions_go_on(cluster, tmp_path):
         assert [path.read_text() for path in assay.home.rglob("workspace/log.txt")] == ["once\n"] * 2
         assert sum(request.turn == 0 for request in model.requests) == 3
         assert len(assay.files_holding("so it starts again")) == 1 and not assay.files_holding("Too late")
+        assert "on every node" in assay("doctor").stdout
         check_a_session(server.api, model, assay.home)
 
 

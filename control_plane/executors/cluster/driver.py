@@ -27,6 +27,7 @@ class Driver(Worker):
         self._trip = Trip
 
     async def serve(self, orders: asyncio.StreamReader) -> None:
+        self._orphaned = orders.at_eof
         await super().serve(orders)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._fleet.close(), _CLOSE_SECONDS)
@@ -38,7 +39,7 @@ class Driver(Worker):
             super()._obey(order)
 
     async def _attempt(self, run: int, spec: AttemptSpec) -> None:
-        self._report(run, await self._trip(spec, partial(self._report, run)).make(self._fleet))
+        self._report(run, await self._trip(spec, partial(self._report, run)).make(self._fleet, self._orphaned))
 
     async def _warm(self, agent: str, provider: str | None) -> None:
         await self._fleet.warm(agent, provider)

@@ -5,6 +5,7 @@ import logging
 import socket
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -24,6 +25,7 @@ _REFRESH_SECONDS = 2
 _START_SECONDS = 120
 # How long an attempt waits for a node before that counts as a try.
 _VACANCY_SECONDS = 120
+_RECHECK_SECONDS = 60
 _MAX_WORKERS = 8
 # Each attempt keeps one call open.
 _MAX_CALLS = 10_000
@@ -54,7 +56,13 @@ class Station:
         key = Order(check=order.check).encode()
         if again or key not in self._checks:
             self._checks[key] = asyncio.create_task(self._check(order))
+            self._checks[key].add_done_callback(partial(self._expire_failure, key))
         return self._checks[key]
+
+    def _expire_failure(self, key: bytes, check: asyncio.Task[Outcome]) -> None:
+        """The node may be mended."""
+        if not check.cancelled() and check.result().ending != Ending.FINISHED:
+            asyncio.get_running_loop().call_later(_RECHECK_SECONDS, self._checks.pop, key, None)
 
     async def copy_of(self, agent_folder: Path) -> Path:
         """Where the folder lies on the node. It is sent once, and again when it has changed."""

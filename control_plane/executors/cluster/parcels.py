@@ -78,7 +78,8 @@ def _pieces(root: Path, tops: Collection[str], first: Sequence[str], limit: floa
             yield Piece(path, "link", os.readlink(os.fsencode(root / path)))  # noqa: PTH115 - a Path would tidy it
         elif stat.S_ISREG(status.st_mode) and os.access(root / path, os.R_OK):
             yield from _file(root, path)
-        else:
+        elif stat.S_ISREG(status.st_mode):
+            # FIFOs and sockets hold nothing, so only an unreadable file counts as left out.
             yield None
 
 

@@ -26,7 +26,7 @@ class Trip:
         self._stopping = asyncio.Event()
         self._errands: list[asyncio.Task[None]] = []
 
-    async def make(self, fleet: Fleet) -> Outcome:
+    async def make(self, fleet: Fleet, orphaned: Callable[[], bool]) -> Outcome:
         try:
             station = await fleet.place(self._spec)
         except Unavailable as problem:
@@ -36,9 +36,10 @@ class Trip:
             await asyncio.wait([visit])
             return visit.result() or self._ended(Ending.WORKER_LOST, "The attempt was stopped.")
         except asyncio.CancelledError:
-            # The files still come home, since the attempt may be resumed.
-            self._stopping.set()
-            await asyncio.wait([visit], timeout=STOP_SECONDS)
+            # The files still come home for a resume, unless the next control plane may own the folder by then.
+            if not orphaned():
+                self._stopping.set()
+                await asyncio.wait([visit], timeout=STOP_SECONDS)
             raise
         finally:
             for task in (visit, *self._errands):
