@@ -31,6 +31,7 @@ from assay_core.protocol import (
     Task,
     TaskEntry,
 )
+from assay_core.regrading import Plan, PlanRequest, RegradeRequest
 from assay_core.submission import MAX_META_BYTES, SubmissionMeta
 from assay_core.validation import describe_errors, error_detail
 
@@ -47,6 +48,7 @@ _CATALOG: TypeAdapter[CatalogPage | list[QuestionSummary]] = TypeAdapter(Catalog
 _ENTRIES, _GRADES, _OBJECT = TypeAdapter(list[TaskEntry]), TypeAdapter(list[Grade]), TypeAdapter(dict[str, Any])
 _INFO, _REPORT, _PREVIEW = TypeAdapter(ServerInfo), TypeAdapter(BankReport), TypeAdapter(QuestionPreview)
 _RUN, _TASK, _RECEIPT, _JOB = TypeAdapter(Run), TypeAdapter(Task), TypeAdapter(Receipt), TypeAdapter(Job)
+_PLANS = TypeAdapter(list[Plan])
 
 
 class TokenRefused(UpstreamRefused):
@@ -162,6 +164,13 @@ class BenchClient:
 
     async def retry_job(self, job_id: str) -> None:
         await self._send("POST", _path("grading-jobs", job_id, "retry"))
+
+    async def plan_regrades(self, request: PlanRequest) -> list[Plan]:
+        return await self._call(_PLANS, "POST", "/regrade-plans", json=request.model_dump(mode="json"), timeout=3600)
+
+    async def regrade(self, job_id: str, request: RegradeRequest) -> Job:
+        path, body = _path("grading-jobs", job_id, "regrade"), request.model_dump(mode="json")
+        return await self._call(_JOB, "POST", path, json=body, timeout=_FREEZE_SECONDS)
 
     async def check_bank(self, folder: Path) -> BankReport:
         return await self._call(_REPORT, "POST", "/bank-checks", json={"path": str(folder)}, timeout=3600)

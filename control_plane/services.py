@@ -24,6 +24,7 @@ from control_plane.local_bench import LocalBench
 from control_plane.local_models import LocalModels
 from control_plane.question_sets import QuestionSets
 from control_plane.records.structures import Structures
+from control_plane.regrading.service import Regrades
 from control_plane.sessions import Sessions
 from control_plane.settings import Settings
 from control_plane.setup import Setup
@@ -47,6 +48,7 @@ class Services:
     comparisons: Comparisons
     experiments: Experiments
     exports: Exports
+    regrades: Regrades
     catalog: Catalog
     question_sets: QuestionSets
     sessions: Sessions
@@ -94,6 +96,7 @@ async def open_services(
             comparisons=comparisons,
             experiments=Experiments(settings, campaigns, comparisons),
             exports=Exports(home, settings, os.environ, database, campaigns),
+            regrades=Regrades(home, settings, link, launcher, scheduler),
             catalog=Catalog(link),
             question_sets=QuestionSets(QuestionSetStore(database)),
             sessions=sessions,

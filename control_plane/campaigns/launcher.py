@@ -109,7 +109,7 @@ class Launcher:
             on_error = CampaignStatus.DRAFT
             judged = [task.question_id for task in tasks if task.needs_judge]
             judges = await self._require_jury(campaign, bench, some_of(judged)) if judged else None
-            await self._check_spending(configuration, model, judges, call_model=True)
+            await self.check_spending(configuration, model, judges, call_model=True)
             if together:
                 await together.when_checked(runs[0])
             activated = await self._campaigns.activate(
@@ -149,7 +149,7 @@ class Launcher:
                     f"It was judged by {some_of(campaign.judges)} so far, and the judges now are {some_of(judges)}. "
                     "One campaign's scores need one jury: restore the earlier one, or use `assay regrade`."
                 )
-        await self._check_spending(campaign.configuration, model, judges, call_model=check_model)
+        await self.check_spending(campaign.configuration, model, judges, call_model=check_model)
         if not await self._campaigns.reopen(
             campaign_id, retry=retry, judges=judges, configuration=campaign.configuration
         ):
@@ -213,7 +213,7 @@ class Launcher:
             raise Conflict(f"The judges were changed while campaign {others[0]} uses them. Wait until it ends.")
         await self._link.local.seat(wanted)
 
-    async def _check_spending(
+    async def check_spending(
         self, configuration: Configuration, model: ModelEndpoint | None, judges: list[str] | None, *, call_model: bool
     ) -> None:
         if problem := disk_problem(self._home):

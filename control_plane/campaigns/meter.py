@@ -1,7 +1,5 @@
 """Prices a campaign's model calls as they are made, and decides whether the next one may be."""
 
-from typing import Any
-
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.protocol import Grade
 from control_plane.attempt.spec import Event
@@ -9,6 +7,7 @@ from control_plane.campaigns.backoff import Backoff
 from control_plane.disk import disk_problem
 from control_plane.home import Home
 from control_plane.prices import Prices
+from control_plane.regrading.models import Bill
 
 
 class Pause(Exception):
@@ -47,17 +46,24 @@ class Meter:
             self._unpriced |= event.cost_usd is None
             self._spent_usd += event.cost_usd or 0
 
-    def judges_share(self, grade: Grade | None) -> dict[str, Any]:
-        """An attempt's judge columns. Each vote is priced alone, since a long prompt may cost more per token."""
-        results = grade.criteria_results.values() if grade else ()
-        votes = [
-            vote for result in results for vote in result.votes if vote.usage.total_tokens or vote.passed is not None
+    def bill(self, grade: Grade | None, since: Bill | None = None) -> Bill:
+        """What a job's judges have cost, less what was counted of it before."""
+        if not grade:
+            return Bill()
+        votes = [vote for result in grade.criteria_results.values() for vote in result.votes if not vote.reused]
+        # Each vote is priced alone, since a long prompt may cost more per token.
+        costs = [
+            self._prices.cost(vote.judge, vote.usage)
+            for vote in votes
+            if vote.usage.total_tokens or vote.passed is not None
         ]
-        costs = [self._prices.cost(vote.judge, vote.usage) for vote in votes]
-        self._spent_usd += (known := sum(filter(None, costs)))
-        self._unpriced |= None in costs
-        tokens = sum(usage.total_tokens for usage in grade.judge_usage.values()) if grade else 0
-        return {"judge_tokens": tokens, "judge_cost_usd": None if None in costs else known}
+        tokens = sum(usage.total_tokens for usage in grade.judge_usage.values())
+        whole = Bill(judge_tokens=tokens, judge_cost_usd=None if None in costs else sum(filter(None, costs)))
+        return whole.plus(since, -1) if since else whole
+
+    def charge(self, bill: Bill) -> None:
+        self._spent_usd += bill.judge_cost_usd or 0
+        self._unpriced |= bill.judge_cost_usd is None
 
     async def permit(self) -> None:
         await self._backoff.wait()

@@ -165,6 +165,8 @@ class Summary(BaseModel):
     judge_tokens: int = 0
     judge_cost_usd: float | None = None
     resumed: int = 0
+    # Attempts in which a person has overridden a criterion.
+    overridden: int = 0
     active_ms: int = 0
     # Pooled over the turns of the scored conversations. None if there is none.
     turns: TurnRates | None = None

@@ -12,12 +12,16 @@ from control_plane.home import Home
 from control_plane.records.event_log import EventLog
 from control_plane.store.attempts import AttemptStore
 from control_plane.store.campaigns import CampaignStore
+from control_plane.store.regrades import INTERRUPTED, RegradeStore
 
 
 async def settle_stranded(home: Home, store: CampaignStore) -> None:
     """Whoever holds the home's lock knows that nothing else is running, whatever the database says."""
     for campaign in await store.in_states(LIVE_CAMPAIGNS):
-        if campaign.status == CampaignStatus.STARTING:
+        if campaign.regrade and campaign.regrade.state == "running":
+            stopped = campaign.regrade.model_copy(update={"error": INTERRUPTED})
+            await RegradeStore(store.database).finish(campaign.campaign_id, stopped)
+        elif campaign.status == CampaignStatus.STARTING:
             await store.move(campaign.campaign_id, CampaignStatus.DRAFT, error=STOPPED, interrupted=True)
         else:
             await _count_spend(home, AttemptStore(store.database), campaign.campaign_id)

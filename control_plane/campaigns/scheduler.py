@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy.exc import OperationalError
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
@@ -32,6 +32,18 @@ STOPPED = "The control plane stopped before this campaign was done."
 MAX_AWAITING_GRADES = 128
 
 
+class Running(Protocol):
+    """Work on a campaign: its attempts, or a regrade."""
+
+    task: asyncio.Task[None]
+    began: float
+    dispatched: int
+
+    def cancel(self) -> None: ...
+
+    def interrupt(self) -> None: ...
+
+
 class Scheduler:
     def __init__(self, campaigns: CampaignStore, executor: Executor, max_concurrency: int) -> None:
         self.campaigns = campaigns
@@ -39,7 +51,7 @@ class Scheduler:
         self.max_concurrency = max_concurrency
         # First come, first served.
         self.slots = asyncio.Semaphore(max_concurrency)
-        self._running: dict[str, _RunningCampaign] = {}
+        self._running: dict[str, Running] = {}
 
     @property
     def running(self) -> list[str]:
@@ -58,8 +70,10 @@ class Scheduler:
         return (time.monotonic() - running.began) * unfinished / done
 
     def run(self, context: Context) -> None:
-        campaign_id = context.campaign.campaign_id
-        running = self._running[campaign_id] = _RunningCampaign(self, context)
+        self.adopt(context.campaign.campaign_id, _RunningCampaign(self, context))
+
+    def adopt(self, campaign_id: str, running: Running) -> None:
+        self._running[campaign_id] = running
 
         def forget(_task: object) -> None:
             if self._running.get(campaign_id) is running:

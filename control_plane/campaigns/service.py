@@ -141,7 +141,11 @@ class Campaigns:
         return [held.api_key for held in self._credentials.values() if held.api_key]
 
     async def cancel(self, user: User, campaign_id: str) -> CampaignDetail:
-        campaign_id = (await self._own(user, campaign_id)).campaign_id
+        campaign = await self._own(user, campaign_id)
+        campaign_id = campaign.campaign_id
+        if campaign.regrade and campaign.regrade.state == "running":
+            self._scheduler.cancel(campaign_id)
+            return await self.detail(user, campaign_id)
         await self._store.request_cancel(campaign_id)
         if not self._scheduler.cancel(campaign_id):
             await self._store.settle(campaign_id, STOPPED)

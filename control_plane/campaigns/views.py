@@ -12,6 +12,7 @@ from control_plane.attempt.sandbox.policy import Backend, SandboxPolicy
 from control_plane.campaigns.models import Configuration, EarlierTry, Origin, Provenance, Summary, TaskPayload
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus, Cause, Verdict
 from control_plane.home import Home
+from control_plane.regrading.models import GradeHistory, Regrade
 from control_plane.store.tables import AttemptRow, CampaignRow
 
 
@@ -26,6 +27,9 @@ class AttemptView(BaseModel):
     verdict: Verdict
     score: float | None
     passed: bool | None
+    # A person's verdict on a criterion is part of the score.
+    overridden: bool
+    grade_history: GradeHistory | None
     cause: Cause | None
     error: str | None
     error_layer: Literal["agent", "submission", "grading"] | None
@@ -110,6 +114,7 @@ class CampaignView(BaseModel):
     error: str | None
     warnings: list[str]
     judges: list[str] | None
+    regrade: Regrade | None
     sandbox: SandboxPolicy | None
     provenance: Provenance | None
     shared: bool

@@ -157,6 +157,41 @@ def retry(
     _run(continue_campaign(campaign_id, "retry", _cap(max_cost, no_max_cost), as_json=as_json))
 
 
+@app.command()
+def regrade(
+    campaign_id: Annotated[str | None, typer.Argument(metavar="ID", help="A preview needs none.")] = None,
+    preview: Annotated[bool, Option("--preview", help="Only say what would change, in all your campaigns.")] = False,
+    ask_judges: Annotated[bool, Option("--ask-judges", help="With --preview: pay ID's judges now, not later.")] = False,
+    max_cost: MaxCost = None,
+    no_max_cost: NoMaxCost = False,
+    as_json: AsJson = False,
+) -> None:
+    """Grade the stored submissions under the current rubric and judges. Waits and exits like `run`."""
+    from control_plane.cli.regrade import regrade_campaign
+
+    cap = _cap(max_cost, no_max_cost)
+    _run(regrade_campaign(campaign_id, cap, preview=preview, ask_judges=ask_judges, as_json=as_json))
+
+
+@app.command()
+def override(
+    campaign_id: CampaignId,
+    attempt: Annotated[int, typer.Argument(min=1, help="The attempt's number in the campaign, from 1.")],
+    criterion: Annotated[str, typer.Argument(help="The criterion's id.")],
+    verdict: Annotated[str, typer.Argument(help="pass, fail or withdraw.")],
+    reason: Annotated[str, Option(help="Why. It is kept in the attempt's history.")],
+    as_json: AsJson = False,
+) -> None:
+    """Set the verdict on one criterion yourself. The score follows."""
+    from control_plane.cli.regrade import override_criterion
+
+    verdicts = {"pass": True, "fail": False, "withdraw": None}
+    if verdict not in verdicts:
+        raise InvalidInput(f"The verdict is pass, fail or withdraw, not {verdict!r}.")
+    request = {"criterion_id": criterion, "passed": verdicts[verdict], "reason": reason}
+    _run(override_criterion(campaign_id, attempt, request, as_json=as_json))
+
+
 def _cap(max_cost: float | None, no_max_cost: bool) -> dict[str, Any]:
     return {"max_cost_usd": max_cost} if max_cost is not None or no_max_cost else {}
 

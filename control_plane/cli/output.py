@@ -94,7 +94,7 @@ def _campaign_row(campaign: Json) -> list[str]:
     return [
         campaign["campaign_id"][:8],
         campaign["status"],
-        _number(summary["mean_score"]),
+        _number(summary["mean_score"]) + " (overridden)" * bool(summary["overridden"]),
         f"{summary['scored']}/{summary['attempts']}",
         f"{summary['usage']['total_tokens']:,}",
         dollars(summary["cost_usd"]),
@@ -124,6 +124,8 @@ def print_campaign(campaign: Json, *, as_json: bool, with_attempts: bool = True)
                 "Passed: {passed}/{attempts} of all attempts, {passed}/{scored} of the scored".format(**summary)
             )
     lines += _turn_rates(summary["turns"]) if summary["turns"] else []
+    if summary["overridden"]:
+        lines.append(f"Overridden by hand: {summary['overridden']} of the scores")
     lines += _spending(summary)
     if (campaign["sandbox"] or {}).get("backend") == "unconfined":
         lines.append("Unconfined: the agent ran with no sandbox, and could have read the answers.")
@@ -156,7 +158,7 @@ def _print_attempts(attempts: Sequence[Json], *, repeated: bool) -> None:
         [
             attempt["question_id"] + (f" #{attempt['repeat'] + 1}" if repeated else ""),
             attempt["verdict"].replace("_", " "),
-            _number(attempt["score"]),
+            _number(attempt["score"]) + " (overridden)" * attempt["overridden"],
             f"{attempt['usage']['total_tokens']:,}",
             _note(attempt),
         ]

@@ -157,10 +157,10 @@ class CampaignStore(Store):
         elif cancelled:
             _move(db, campaign_id, CampaignStatus.CANCELLED, **ended)
         else:
-            _move(db, campaign_id, CampaignStatus.FAILED, error=_shortfall(summary), **ended)
+            _move(db, campaign_id, CampaignStatus.FAILED, error=shortfall(summary), **ended)
 
 
-def _shortfall(summary: Summary) -> str:
+def shortfall(summary: Summary) -> str:
     counts = [
         f"{count} {status.replace('_', ' ')}"
         for status, count in summary.by_status.items()

@@ -25,6 +25,7 @@ def summarise(db: Session, campaign_id: str) -> Summary:
             func.total(cast(AttemptRow.passed, Integer)).label("passed"),
             func.total(cast(AttemptRow.truncated, Integer)).label("truncated"),
             func.total(cast(AttemptRow.resumed, Integer)).label("resumed"),
+            func.total(cast(AttemptRow.overridden, Integer)).label("overridden"),
             *(func.total(getattr(AttemptRow, name)).label(name) for name in (*_COSTS, *_COUNTS)),
             *(func.count(getattr(AttemptRow, name)).label(f"known_{name}") for name in _COSTS),
         )
@@ -43,6 +44,7 @@ def summarise(db: Session, campaign_id: str) -> Summary:
 
     return Summary(
         **{name: total(name) for name in ("attempts", "scored", "passed", "truncated", "resumed", *_COUNTS[:2])},
+        overridden=total("overridden"),
         mean_score=mean_score,
         interval=interval,
         questions=len(means),

@@ -12,6 +12,7 @@ from assay_core.submission import Usage
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.campaigns.models import Configuration, EarlierTry, Origin, Provenance, Summary, TaskPayload, Work
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus
+from control_plane.regrading.models import GradeHistory, Regrade
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -74,6 +75,7 @@ class CampaignRow(Table, table=True):
     sandbox: SandboxPolicy | None = json_field(SandboxPolicy, default=None)
     provenance: Provenance | None = json_field(Provenance, default=None)
     warnings: list[str] = json_field(list[str], default_factory=list)
+    regrade: Regrade | None = json_field(Regrade, default=None)
     # As of the campaign's last change of state. A live campaign's is computed from its attempts.
     summary: Summary = json_field(Summary, default_factory=Summary)
     configuration: Configuration = json_field(Configuration)
@@ -127,6 +129,8 @@ class AttemptRow(Table, Spend, table=True):
     verdict: str | None = Field(default=None, sa_column=Column(String, Computed(_VERDICT, persisted=False)))
     truncated: bool = False
     resumed: bool = False
+    # A person's verdict on a criterion is part of the score.
+    overridden: bool = False
     sandbox: str
     active_ms: int = 0
     judge_tokens: int = 0
@@ -141,6 +145,7 @@ class AttemptRow(Table, Spend, table=True):
     task_payload: TaskPayload | None = json_field(TaskPayload, default=None)
     grade: Grade | None = json_field(Grade, default=None)
     earlier_tries: list[EarlierTry] = json_field(list[EarlierTry], default_factory=list)
+    grade_history: GradeHistory | None = json_field(GradeHistory, default=None)
     work: Work | None = json_field(Work, default=None)
 
     @property

@@ -14,6 +14,7 @@ OWNED = re.compile(r"\{(campaign_id|session_id|set_id|token_id)\}")
 ADMINS = re.compile(r"/api/(users|settings|checks)")
 # Valid for every route, so that a refusal is never one of the body.
 BODY = {"name": "x", "question_ids": ["q0"], "text": "x", "password": PASSWORD, "model": "openai/x", "judges": []}
+BODY |= {"criterion_id": "x", "passed": True, "reason": "x"}
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""Grading stored submissions again, and overriding verdicts by hand."""
