@@ -15,6 +15,7 @@ from control_plane.campaigns.scheduler import Scheduler
 from control_plane.campaigns.service import Campaigns
 from control_plane.catalog import Catalog
 from control_plane.checks.service import Checks
+from control_plane.comparisons.forecast import Forecasts
 from control_plane.comparisons.service import Comparisons
 from control_plane.executors.base import Executor
 from control_plane.experiments.service import Experiments
@@ -46,6 +47,7 @@ class Services:
     launcher: Launcher
     campaigns: Campaigns
     comparisons: Comparisons
+    forecasts: Forecasts
     experiments: Experiments
     exports: Exports
     regrades: Regrades
@@ -97,6 +99,7 @@ async def open_services(
             experiments=Experiments(settings, campaigns, comparisons),
             exports=Exports(home, settings, os.environ, database, campaigns),
             regrades=Regrades(home, settings, link, launcher, scheduler),
+            forecasts=Forecasts(campaigns, ResultStore(database), link, scheduler.max_concurrency),
             catalog=Catalog(link),
             question_sets=QuestionSets(QuestionSetStore(database)),
             sessions=sessions,

@@ -25,10 +25,14 @@ class Side:
 
 
 class Remedy(BaseModel):
-    """`assay ACTION CAMPAIGN_ID`, or a POST to the campaign's route of that name."""
+    """The action is also the name of the campaign's route to POST to."""
 
     action: Literal["regrade", "retry", "resume"]
     campaign_id: str
+
+    @property
+    def command(self) -> str:
+        return f"assay {self.action} {self.campaign_id}"
 
 
 class Obstacle(BaseModel):

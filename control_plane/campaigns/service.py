@@ -59,6 +59,13 @@ class Campaigns:
         self._recent_overviews: Recent[Overview] = Recent()
 
     async def create(self, user: User, request: CampaignRequest) -> CampaignView:
+        campaign = self.draft(user, request)
+        await self._store.add(campaign)
+        self._remember(campaign, request)
+        return CampaignView.of(campaign, campaign.summary)
+
+    def draft(self, user: User, request: CampaignRequest) -> CampaignRow:
+        """The campaign that the request asks for, not yet stored."""
         for field, action in _ADMINS_ONLY.items():
             if getattr(request, field):
                 user.require_admin(action)
@@ -68,7 +75,7 @@ class Campaigns:
             if not configuration.calls_model
             else choose_model(request, user, self._settings(), self._environment)
         )
-        campaign = CampaignRow(
+        return CampaignRow(
             campaign_id=uuid4().hex,
             owner_id=user.user_id,
             model_name=model_name,
@@ -76,9 +83,6 @@ class Campaigns:
             experiment=request.experiment,
             configuration=configuration,
         )
-        await self._store.add(campaign)
-        self._remember(campaign, request)
-        return CampaignView.of(campaign, campaign.summary)
 
     async def start(
         self, user: User, campaign_id: str, credentials: Credentials | None = None, together: Together | None = None

@@ -24,7 +24,7 @@ def _path(campaign_id: str, *more: str) -> str:
     return "/".join([CAMPAIGNS, quote(campaign_id.strip()), *more])
 
 
-async def run_campaign(request: dict[str, Any], *, as_json: bool) -> int:
+async def run_campaign(request: dict[str, Any], *, as_json: bool, dry_run: bool = False) -> int:
     from control_plane.cli.launch_request import complete_request
     from control_plane.server import Expected
     from control_plane.settings import load_settings
@@ -33,7 +33,7 @@ async def run_campaign(request: dict[str, Any], *, as_json: bool) -> int:
     settings = load_settings(home.config, os.environ)
     request = complete_request(request, settings, os.environ)
 
-    async def launch(connection: Connection) -> Campaign:
+    async def launch(connection: Connection, path: str = f"{CAMPAIGNS}?start=true") -> Campaign:
         server = await connection.call("GET", "/api/server")
         if os.environ.get("MAT_BENCH_SERVER_URL") and server["benchmark_url"] != settings.benchmark.server_url:
             raise InvalidInput(
@@ -41,8 +41,15 @@ async def run_campaign(request: dict[str, Any], *, as_json: bool) -> int:
                 "Restart it with that variable, or use `assay config set benchmark.server_url=URL`."
             )
         request["max_parallelism"] = request["max_parallelism"] or server["max_concurrency"]
-        campaign: Campaign = await connection.call("POST", CAMPAIGNS, params={"start": True}, json=request)
+        campaign: Campaign = await connection.call("POST", path, json=request)
         return campaign
+
+    if dry_run:
+        from control_plane.cli.compare_output import forecast_lines, show
+
+        async with connect(home) as connection:
+            show(await launch(connection, "/api/evaluations/forecast"), forecast_lines, as_json=as_json)
+        return 0
 
     # Only the built-in agents are loaded ahead of the campaign.
     kind = request["agent"] if request["agent"] in BUILT_IN else "noop"

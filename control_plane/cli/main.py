@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from assay_core.errors import AssayError, InvalidInput
-from control_plane.cli import experiments, export, upkeep
+from control_plane.cli import compare_commands, experiments, export, upkeep
 
 app = typer.Typer(
     help="Find out whether your AI agent got better, and why.",
@@ -29,6 +29,7 @@ app.add_typer(token, name="token")
 app.add_typer(experiments.commands, name="experiment")
 app.add_typer(export.bundle, name="bundle")
 app.command()(export.export)
+app.add_typer(compare_commands.commands)
 app.add_typer(upkeep.commands)
 
 Option = typer.Option
@@ -86,6 +87,7 @@ def run(
     network: Annotated[bool, Option("--network", help="Let the agent's tools reach the network.")] = False,
     max_cost: MaxCost = None,
     unconfined: Annotated[bool, Option("--unconfined", help="Run the agent's commands with no sandbox.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only forecast cost, time and detectable change.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one campaign until it ends or pauses. Exits with 0 if it completed, 1 if not, 2 for bad usage."""
@@ -110,7 +112,7 @@ def run(
         "max_cost_usd": max_cost,
         "unconfined": unconfined,
     }
-    _run(run_campaign(request, as_json=as_json))
+    _run(run_campaign(request, as_json=as_json, dry_run=dry_run))
 
 
 @app.command("list")

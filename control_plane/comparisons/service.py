@@ -1,30 +1,27 @@
 """A campaign's scores, and how they stand against another's."""
 
 import asyncio
-from typing import Any
 
 from control_plane.accounts import User
-from control_plane.analysis.comparison import MAX_UNSCORED, Side, compare
+from control_plane.analysis.comparison import MAX_UNSCORED, Side, compare, shortfall
 from control_plane.analysis.differences import differences
+from control_plane.analysis.gate import EXIT_CODES, against_baseline, against_floor, blocked, gravest
 from control_plane.analysis.results import Results, scores_of
 from control_plane.campaigns.service import Campaigns
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
 from control_plane.campaigns.views import CampaignView
-from control_plane.comparisons.views import CampaignScores, Comparison
+from control_plane.comparisons.explainer import Explainer
+from control_plane.comparisons.gate_report import junit_xml, markdown
+from control_plane.comparisons.setups import setup_of
+from control_plane.comparisons.views import CampaignScores, Comparison, Gate, GateCheck, GateRequest
 from control_plane.store.results import ResultStore
-
-# What a campaign is called and how it went. Any other field, a new one too, counts as how it was set up.
-_NOT_SETUP = {
-    *("campaign_id", "owner_id", "label", "experiment", "origin", "shared", "archived", "baseline", "own_key"),
-    *("status", "error", "warnings", "result_summary", "seconds_left"),
-    *("benchmark_session_id", "benchmark_run_id", "benchmark_run_ids"),
-}
 
 
 class Comparisons:
     def __init__(self, campaigns: Campaigns, store: ResultStore) -> None:
         self._campaigns = campaigns
         self._store = store
+        self.explainer = Explainer(campaigns, store)
 
     async def results(self, user: User, campaign_id: str) -> Results:
         return (await self.side(user, campaign_id))[1].results
@@ -51,9 +48,37 @@ class Comparisons:
                 **dict(compare(before, after, max_unscored)),
                 baseline=campaign_scores(first, before),
                 candidate=campaign_scores(second, after),
-                configuration_differences=list(differences(_setup(first), _setup(second))),
+                configuration_differences=list(differences(setup_of(first), setup_of(second))),
             )
         )
+
+    async def gate(self, user: User, request: GateRequest) -> Gate:
+        campaign, side = await self.side(user, request.candidate)
+        scores = await asyncio.to_thread(campaign_scores, campaign, side)
+        checks, comparison = {}, None
+        # Over all of its questions, where a comparison looks only at those that the baseline has too.
+        short = shortfall("candidate", side, list(side.results), request.max_unscored)
+        obstacles = [short] if short else []
+        if short:
+            checks["coverage"] = blocked(obstacles)
+        elif request.min_score is not None and scores.mean_score is not None:
+            checks["min_score"] = against_floor(scores.mean_score, request.min_score)
+        if request.baseline is not None:
+            comparison = await self.compare(user, request.baseline, campaign.campaign_id, request.max_unscored)
+            obstacles += comparison.obstacles
+            if not short:
+                checks["baseline"] = against_baseline(comparison, request.margin)
+        status = gravest(list(checks.values()))
+        gate = Gate(
+            status=status,
+            exit_code=EXIT_CODES[status],
+            checks=[GateCheck(name=name, **check._asdict()) for name, check in checks.items()],
+            remedies=list({remedy.command: remedy for found in obstacles for remedy in found.remedies}.values()),
+            scores=scores,
+            comparison=comparison,
+        )
+        gate.markdown, gate.junit_xml = markdown(gate), junit_xml(gate)
+        return gate
 
 
 def campaign_scores(campaign: CampaignView, side: Side) -> CampaignScores:
@@ -65,11 +90,3 @@ def campaign_scores(campaign: CampaignView, side: Side) -> CampaignScores:
         seconds=campaign.finished_at - campaign.started_at if campaign.finished_at and campaign.started_at else None,
         result_summary=campaign.result_summary,
     )
-
-
-def _setup(campaign: CampaignView) -> dict[str, Any]:
-    fields = campaign.model_dump(mode="json", exclude=_NOT_SETUP)
-    configuration = fields.pop("configuration")
-    # The comparison's warnings name the questions that only one campaign has.
-    configuration["questions"] = len(configuration.pop("question_ids"))
-    return {name: value for name, value in fields.items() if not name.endswith("_at")} | configuration

@@ -1,6 +1,6 @@
 """Scores, comparisons and gates as REST, the pages and the command line show them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -30,6 +30,7 @@ class Comparison(Outcome):
 
 
 class GateRequest(BaseModel):
+    candidate: str
     baseline: str | None = None
     min_score: Share | None = None
     # The fall in mean score that is tolerated.
@@ -44,7 +45,8 @@ class GateRequest(BaseModel):
 
 
 class GateCheck(BaseModel):
-    name: Literal["coverage", "baseline", "min_score"]
+    # coverage, baseline or min_score.
+    name: str
     status: Status
     reason: str
 

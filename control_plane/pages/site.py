@@ -8,12 +8,22 @@ from assay_core.browsers import require_same_origin, show_errors_as_pages
 from assay_core.errors import AssayError, NotSignedIn
 from assay_core.pages import serve_static_files
 from control_plane.api.dependencies import COOKIE
-from control_plane.pages import campaigns, catalog, experiments, launch, regrades, sessions, settings, sign_in
+from control_plane.pages import (
+    campaigns,
+    catalog,
+    comparisons,
+    experiments,
+    launch,
+    regrades,
+    sessions,
+    settings,
+    sign_in,
+)
 from control_plane.pages.screen import page
 
 
 def add_to(app: FastAPI) -> None:
-    for module in (experiments, campaigns, regrades, catalog, launch, sessions, settings, sign_in):
+    for module in (comparisons, experiments, campaigns, regrades, catalog, launch, sessions, settings, sign_in):
         app.include_router(module.router, include_in_schema=False, dependencies=[Depends(require_same_origin)])
     serve_static_files(app)
     show_errors_as_pages(app, _error_page)

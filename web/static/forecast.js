@@ -1,0 +1,26 @@
+// Keeps the launch form's forecast in step with its fields.
+
+import { call, element, linesOf, valuesOf } from "./api.js";
+
+const form = document.querySelector("#launch");
+const place = document.querySelector("#forecast");
+let timer, latest = 0;
+
+async function sentences() {
+  if (!linesOf(form.elements.question_ids).length) return ["Choose questions to see a forecast."];
+  if (form.querySelector(":invalid")) return ["Complete the form to see a forecast."];
+  const reply = await call("POST", "/api/evaluations/forecast", valuesOf(form)).catch((error) => ({ summary: [error.message] }));
+  return reply.summary;
+}
+
+async function refresh() {
+  const turn = ++latest;
+  const lines = await sentences();
+  if (turn === latest) place.replaceChildren(...lines.map((line) => element("p", "", line)));
+}
+
+form.addEventListener("input", () => {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, 400);
+});
+refresh();
