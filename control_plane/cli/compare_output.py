@@ -29,7 +29,8 @@ def score_lines(reply: Json) -> Iterator[str]:
     for row in scores.reliability[1:]:
         yield f"pass@{row.k} {row.pass_at_k:.3f}, pass^{row.k} {row.pass_all_k:.3f}, on {row.questions:,} questions"
     if scores.flaky:
-        yield f"Flaky: {some_of([f'{one.question_id} ({one.passed}/{one.scored})' for one in scores.flaky], _MAX_NAMED)}"
+        named = [f"{one.question_id} ({one.passed}/{one.scored})" for one in scores.flaky]
+        yield f"Flaky: {some_of(named, _MAX_NAMED)}"
 
 
 def _side_by_side(sides: dict[str, CampaignScores]) -> Iterator[str]:
@@ -78,7 +79,8 @@ def explanation_lines(reply: Json) -> Iterator[str]:
     for entry in reply["history"][:_MAX_NAMED]:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["created_at"]))
         score = "-" if entry["mean_score"] is None else f"{entry['mean_score']:.3f}"
-        yield f"{entry['campaign_id'][:8]}  {when}  {score:>5}  {entry['passed']}/{entry['scored']} passed  {entry['name']}"
+        passed = f"{entry['passed']}/{entry['scored']} passed"
+        yield f"{entry['campaign_id'][:8]}  {when}  {score:>5}  {passed}  {entry['name']}"
     flaky = {True: "yes", False: "no", None: "unknown, as no set-up had tried it twice"}
     yield f"Already flaky: {flaky[reply['already_flaky']]}"
     if contrast := reply["contrast"]:
