@@ -104,6 +104,7 @@ class Regrades:
         spent = await self._attempts.known_spend(campaign.campaign_id)
         context = Context(
             campaign=campaign,
+            agent={},
             model=None,
             meter=self._launcher.meter(None, configuration.max_cost_usd, spent),
             sandbox=campaign.sandbox,
