@@ -11,7 +11,6 @@ from control_plane.campaigns.models import BASELINES, CampaignRequest, Experimen
 from control_plane.settings import Secret, Settings, Url
 
 MAX_VARIANTS = 32
-_AXIS = Field(max_length=MAX_VARIANTS)
 _PER_VARIANT = {"agent": "agents", "model_name": "models", "instruction": "instructions"}
 _OF_MODEL = {"base_url", "api_key"}
 
@@ -29,10 +28,10 @@ class MatrixRequest(CampaignRequest):
 
     experiment: ExperimentName
     # Empty stands for the default model.
-    models: Annotated[list[Label | ModelAt], _AXIS] = []
+    models: list[Label | ModelAt] = Field(default=[], max_length=MAX_VARIANTS)
     # Null or empty text stands for the built-in agent's own.
-    instructions: Annotated[list[Instruction | None], _AXIS] = []
-    agents: Annotated[list[Annotated[str, Field(max_length=10_000)]], _AXIS] = []
+    instructions: list[Instruction | None] = Field(default=[], max_length=MAX_VARIANTS)
+    agents: list[Annotated[str, Field(max_length=10_000)]] = Field(default=[], max_length=MAX_VARIANTS)
 
     @model_validator(mode="after")
     def _has_only_lists(self) -> Self:

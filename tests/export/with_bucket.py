@@ -1,0 +1,35 @@
+"""Takes a bundle through a second Assay and a local S3 server. It runs in a network namespace with only loopback."""
+
+import json
+import socket
+import sys
+from pathlib import Path
+
+from tests.support.processes import Api, Assay
+
+
+def main(folder):
+    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    url = "http://{}:{}".format(*server.get_host_and_port())
+    assert Api(url).put("/results").is_success
+    keys = {"AWS_ACCESS_KEY_ID": "local", "AWS_SECRET_ACCESS_KEY": "only-for-this-test", "AWS_ENDPOINT_URL": url}
+    assay = Assay(folder / "home")
+    with assay.serve(**keys) as plane:
+        first = plane.api.ok("POST", "/api/evaluations/bundles", files={"file": (folder / "in.assay").read_bytes()})
+        campaign_id = first["campaign_id"]
+        assay("export", campaign_id, "--out", "s3://results/a/b.assay", **keys)
+        second = assay.json("bundle", "import", "s3://results/a/b.assay", **keys)
+        request = {"campaign_id": campaign_id, "to": "s3://results/b.csv"}
+        assert plane.api.ok("POST", "/api/evaluations/exports", json=request)["format"] == "csv"
+        assert "<Key>b.csv</Key>" in Api(url).get("/results").text
+        missing = plane.api.post("/api/evaluations/exports", json=request | {"to": "s3://absent/b.csv"})
+        assert (missing.status_code, "NoSuchBucket" in missing.text) == (502, True)
+    print(json.dumps(second["result_summary"]))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
