@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlmodel import Session, col, select
 
@@ -38,7 +39,7 @@ class RegradeStore(Store):
             return failed
         # A baseline's session never ranks, and only a run whose id starts with R takes uploads.
         session_id, run_id = f"{run.session_id}.regrades", f"G{row.attempt_id}.{mark}"
-        shared = {"session_id": session_id, "token_id": run.token_id, "model_name": run.model_name}
+        shared: dict[str, Any] = {"session_id": session_id, "token_id": run.token_id, "model_name": run.model_name}
         if not db.get(SessionRow, session_id):
             db.add(SessionRow(**shared, baseline=True))
             db.flush()
@@ -48,6 +49,10 @@ class RegradeStore(Store):
         copied = {
             name: getattr(row, name) for name in ("question_id", "idempotency_key", "duration_ms", "files", "meta")
         }
-        ids = {"attempt_id": f"{row.attempt_id}.{mark}", "job_id": f"{row.job_id}.{mark}", "run_id": run_id}
+        ids: dict[str, Any] = {
+            "attempt_id": f"{row.attempt_id}.{mark}",
+            "job_id": f"{row.job_id}.{mark}",
+            "run_id": run_id,
+        }
         db.add(SubmissionRow(**ids, **copied, grade=known))
         return True

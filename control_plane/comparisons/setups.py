@@ -8,7 +8,7 @@ from control_plane.campaigns.views import CampaignView
 # What a campaign is called and how it went. Any other field, a new one too, counts as how it was set up.
 _NOT_SETUP = {
     *("campaign_id", "owner_id", "label", "shared", "archived", "baseline", "own_key", "experiment", "origin"),
-    *("status", "error", "warnings", "result_summary", "seconds_left"),
+    *("status", "error", "warnings", "result_summary", "seconds_left", "regrade"),
     *("benchmark_session_id", "benchmark_run_id", "benchmark_run_ids"),
 }
 # These say how much is run, and not what becomes of one attempt.

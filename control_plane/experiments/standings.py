@@ -50,6 +50,7 @@ def _variant(campaign: CampaignView, side: Side, number: int, ranking: Ranking) 
         interval=scores.interval,
         attempts=summary.attempts,
         scored=summary.scored,
+        overridden=summary.overridden,
         total_tokens=summary.usage.total_tokens,
         active_ms=summary.active_ms,
         cost_per_attempt_usd=cost,

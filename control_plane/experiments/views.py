@@ -51,6 +51,7 @@ class Variant(BaseModel):
     interval: Interval | None
     attempts: int
     scored: int
+    overridden: int = 0
     total_tokens: int
     active_ms: int
     # The agent's, without the judges'. Null when unknown.

@@ -58,6 +58,8 @@ def _percent(share: float | None) -> str:
 def build_report(campaign: Json, overview: Json, attempts: Iterable[Json]) -> Report:
     summary = campaign["result_summary"]
     notices = [campaign["error"], *campaign["warnings"]]
+    if summary["overridden"]:
+        notices.insert(0, f"Attempts with a criterion overridden by hand: {summary['overridden']:,}.")
     if unscored := summary["attempts"] - summary["scored"]:
         notices.insert(0, f"Attempts without a score, which the mean leaves out: {unscored:,}.")
     if campaign["origin"]:

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 _OF_CAMPAIGN = ("campaign_id", "label", "model_name")
 _OF_QUESTION = ("version", "domain", "capability", "difficulty")
-_RESULT = ("question_id", "repeat", "status", "verdict", "score", "passed", "cause", "truncated")
+_RESULT = ("question_id", "repeat", "status", "verdict", "score", "passed", "cause", "truncated", "overridden")
 _SPEND = (*Usage.model_fields, "cost_usd", "judge_tokens", "judge_cost_usd", "active_ms")
 COLUMNS = (*_OF_CAMPAIGN, "attempt_id", *_RESULT, *_OF_QUESTION, *_SPEND, "failed_criteria", "answer", "error")
 # Excel holds 32,767 UTF-16 units in a cell, and spills a longer one into new rows.

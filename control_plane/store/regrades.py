@@ -109,6 +109,8 @@ class RegradeStore(Store):
 
     @reads
     def overridden(self, db: Session, user_id: str) -> list[GradeHistory]:
-        own = select(CampaignRow.campaign_id).where(CampaignRow.owner_id == user_id)
-        query = select(AttemptRow.grade_history).where(col(AttemptRow.campaign_id).in_(own), col(AttemptRow.overridden))
+        own = select(CampaignRow.campaign_id).where(CampaignRow.owner_id == user_id, col(CampaignRow.origin).is_(None))
+        query = select(col(AttemptRow.grade_history)).where(
+            col(AttemptRow.campaign_id).in_(own), col(AttemptRow.overridden)
+        )
         return [history for history in db.exec(query) if history]
