@@ -30,7 +30,8 @@ def detectable_change(questions: int, noise: float) -> float | None:
     """
     share = _NEEDED / questions
     size = (share + math.sqrt(share**2 + 4 * share * noise)) / 2
-    return size if size <= 1 else None
+    # No squared difference exceeds 1.
+    return min(size, math.sqrt(share)) if share <= 1 else None
 
 
 def to_settle(differences: Sequence[float], variances: Sequence[float | None], repeats: Sequence[float]) -> ToSettle:

@@ -92,8 +92,8 @@ class Forecasts:
         bench = await self._link.connect(None)
         return [question.question_id for bank in request.banks for question in (await bench.check_bank(bank)).questions]
 
-    async def _variance(self, history: Sequence[CampaignView], ids: set[str]) -> tuple[float, bool]:
-        """Of a question's score from try to try, and whether repeats measured it. If not, the most it could be."""
+    async def _variance(self, history: Sequence[CampaignView], ids: set[str]) -> tuple[float, int]:
+        """Of a question's score from try to try, and on how many questions. With none, the most it could be."""
         pooled: dict[str, QuestionResult] = {}
         for campaign in history:
             behaviour = hash(behaviour_of(campaign))
@@ -102,12 +102,12 @@ class Forecasts:
                     alike = f"{behaviour} {sorted(result.versions)} {key}"
                     pooled.setdefault(alike, QuestionResult(key)).scores += result.scores
         if (variance := repeat_variance(pooled)) is not None:
-            return variance, True
+            return variance, len({result.question_id for result in pooled.values() if len(result.scores) > 1})
         mean = fmean(result.scores[0] for result in pooled.values())
-        return mean * (1 - mean), False
+        return mean * (1 - mean), 0
 
 
-def _sentences(forecast: Forecast, request: CampaignRequest, *, measured: bool) -> list[str]:
+def _sentences(forecast: Forecast, request: CampaignRequest, *, measured: int) -> list[str]:
     cost, seconds, change = forecast.cost_usd, forecast.seconds or 0, forecast.detectable_change
     over = cost and request.max_cost_usd and cost > request.max_cost_usd
     price = "unknown, for want of a price" if cost is None else f"about {dollars(cost)}"
@@ -119,7 +119,8 @@ def _sentences(forecast: Forecast, request: CampaignRequest, *, measured: bool) 
         else f"{seconds / 3600:.1f} h"
     )
     size = f"about {change * 100:.0f} points" if change else "none. It has too few questions to show any reliably"
-    caveat = "" if measured or not change else " No question was repeated, so this assumes the most noise possible."
+    noise = f"Repeats of {measured:,} question{'s' * (measured != 1)} gave the noise."
+    caveat = f" {noise if measured else 'With no repeats to go by, this assumes the most noise.'}" if change else ""
     count = len(forecast.based_on)
     return [
         f"Cost: {price}, with about {forecast.tokens:,} tokens.{' The spending cap would pause it.' if over else ''}",

@@ -17,7 +17,7 @@ _EXTENT = {"questions", "repeats", "max_parallelism", "max_cost_usd", "banks"}
 
 def setup_of(campaign: CampaignView) -> dict[str, Any]:
     fields = campaign.model_dump(mode="json", exclude=_NOT_SETUP)
-    configuration = fields.pop("configuration")
+    configuration: dict[str, Any] = fields.pop("configuration")
     # A comparison's warnings name the questions that only one campaign has.
     configuration["questions"] = len(configuration.pop("question_ids"))
     return {name: value for name, value in fields.items() if not name.endswith("_at")} | configuration

@@ -57,11 +57,11 @@ class ResultStore(Store):
         """Every attempt at the question that the user may see."""
         campaigns = select_columns(col(CampaignRow.campaign_id)).where(visible_to(CampaignRow, user_id))
         query = (
-            select_columns(*(getattr(AttemptRow, name) for name in Try._fields[:-1]), _VERSION)
+            select_columns(*[*(getattr(AttemptRow, name) for name in Try._fields[:-1]), _VERSION])
             .where(col(AttemptRow.campaign_id).in_(campaigns), col(AttemptRow.question_id) == question_id)
             .order_by(col(AttemptRow.position))
         )
-        return [Try(*row) for row in db.connection().execute(query)]
+        return [Try._make(row) for row in db.connection().execute(query)]
 
     @reads
     def spent(self, db: Session, campaign_ids: Collection[str]) -> list[Spent]:

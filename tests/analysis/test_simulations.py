@@ -1,0 +1,28 @@
+"""The quick version of script/benchmarks/simulations.py."""
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from control_plane.analysis.scores import mean_with_interval
+from tests.analysis.simulation import CASES, Case, meets_targets, simulate
+
+TRIALS = 300
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_intervals_cover_and_identical_agents_are_rarely_called_different(case):
+    rates = simulate(case, TRIALS)
+    assert meets_targets(rates, TRIALS), rates
+
+
+def test_a_real_change_is_found():
+    assert simulate(Case(30, 5, 0.5, 1), TRIALS).power > 0.75
+
+
+@pytest.mark.parametrize("questions", [10, 30, 200])
+def test_the_exact_coverage_of_a_pass_rate_near_the_ends(questions):
+    passes = np.arange(questions + 1)
+    low, high = np.array([mean_with_interval([1] * count + [0] * (questions - count))[1] for count in passes]).T
+    for truth in [*np.linspace(0.001, 0.1, 100), *np.linspace(0.9, 0.999, 100)]:
+        assert binom.pmf(passes, questions, truth)[(low <= truth) & (truth <= high)].sum() > 0.92
