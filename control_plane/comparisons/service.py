@@ -43,7 +43,7 @@ class Comparisons:
         self, user: User, baseline_id: str, candidate_id: str, max_unscored: float = MAX_UNSCORED
     ) -> Comparison:
         (first, before), (second, after) = await self.side(user, baseline_id), await self.side(user, candidate_id)
-        return await asyncio.to_thread(
+        found = await asyncio.to_thread(
             lambda: Comparison(
                 **dict(compare(before, after, max_unscored)),
                 baseline=campaign_scores(first, before),
@@ -51,6 +51,10 @@ class Comparisons:
                 configuration_differences=list(differences(setup_of(first), setup_of(second))),
             )
         )
+        for role, campaign in (("baseline", first), ("candidate", second)):
+            if overridden := campaign.result_summary.overridden:
+                found.warnings.append(f"A criterion is overridden by hand in {overridden:,} of the {role}'s attempts.")
+        return found
 
     async def gate(self, user: User, request: GateRequest) -> Gate:
         campaign, side = await self.side(user, request.candidate)
