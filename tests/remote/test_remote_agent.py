@@ -36,7 +36,7 @@ def lab(tmp_path_factory):
     talk["scoring_checklist"][2]["turn"] = 2
     write_question(root / "bank", talk, data)
     (root / "home").mkdir()
-    (root / "home/config.yaml").write_text("prices: {scripted: {input: 1000, output: 0}}")
+    (root / "home/config.yaml").write_text("prices: {remote: {input: 1000, output: 0}}")
     with ModelServer([]) as model, (root / "adk.log").open("w") as log:
         # The agent's model is on loopback, and nothing may look for cloud credentials.
         environment = clean_environment(

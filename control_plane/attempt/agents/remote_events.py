@@ -14,6 +14,9 @@ from control_plane.attempt.transcript import Transcript
 
 Json = dict[str, Any]
 
+# Not every model class of ADK says which model it called. The settings can give this name a price.
+_UNNAMED_MODEL = "remote"
+
 # The exceptions of the providers' SDKs and of LiteLLM, by the HTTP status that each stands for.
 _MODEL_ERRORS = {
     **dict.fromkeys(["APIConnectionError", "APITimeoutError", "InternalServerError", "OverloadedError"], 503),
@@ -62,7 +65,7 @@ class Recorder:
     def spending(self, event: Json) -> None:
         usage, duration_ms = _usage(event.get("usageMetadata") or {}), milliseconds_since(self.last_event_at)
         with self._transcript.by(event.get("author")):
-            self._transcript.reported_call(usage, duration_ms, event.get("modelVersion") or "unknown")
+            self._transcript.reported_call(usage, duration_ms, event.get("modelVersion") or _UNNAMED_MODEL)
 
     def content(self, event: Json) -> None:
         transcript, parts = self._transcript, parts_of(event)
