@@ -4,6 +4,7 @@ from pytest import approx
 
 from tests.jury.scripts import says
 from tests.regrade.desk import JUDGED, near, scores
+from tests.support.banks import question
 from tests.support.model_server import ModelServer
 from tests.support.processes import CAMPAIGNS, eventually
 
@@ -135,3 +136,22 @@ def test_a_damaged_outcome_that_was_never_submitted_fails_one_attempt_which_can_
         failed = desk.lab.go_on(paused, "resume", max_cost_usd=None)
         assert failed["status"] == "failed" and "outcome.json is damaged" in failed["attempts"][0]["error"]
         assert scores(desk.lab.go_on(failed, "retry")) == [1]
+
+
+def test_a_conversation_is_regraded_by_turn_and_a_changed_turn_needs_a_new_run(desk):
+    def write(value, follow_up):
+        checks = JUDGED | near(value)
+        checklist = [one | {"turn": turn} for turn, one in enumerate(question("a", checks)["scoring_checklist"], 1)]
+        desk.write("a", checks, follow_ups=[follow_up], scoring_checklist=checklist)
+
+    write(42, "Are you sure?")
+    campaign = desk.run()
+    write(41, "Are you sure?")
+    after = desk.regrade(campaign)
+    assert (scores(campaign), scores(after), len(desk.lab.judge.requests)) == ([0.5], [1], 1)
+    assert after["result_summary"]["turns"]["passed"] == 2
+    assert desk.override(campaign, "sound", False).is_success
+    compared = desk.lab.assay.json("compare", campaign["campaign_id"], desk.run()["campaign_id"])
+    assert any("overridden by hand in 1 of the baseline's" in warning for warning in compared["warnings"])
+    write(42, "Really?")
+    assert list(desk.regrade(campaign)["regrade"]["needs_new_run"]) == ["a"]
