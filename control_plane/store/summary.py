@@ -60,9 +60,9 @@ def summarise(db: Session, campaign_id: str) -> Summary:
 
 def _turn_rates(db: Session, campaign_id: str) -> TurnRates | None:
     # The question says which attempts are conversations, so that no other grade has to be read.
-    query = select(AttemptRow.grade).where(
+    query = select_columns(col(AttemptRow.grade)).where(
         AttemptRow.campaign_id == campaign_id,
         col(AttemptRow.score).is_not(None),
         func.json_extract(AttemptRow.question, "$.turns") > 1,
     )
-    return pool_turns([grade for grade in db.exec(query) if grade])
+    return pool_turns([grade for grade in db.scalars(query) if grade])
