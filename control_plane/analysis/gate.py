@@ -33,7 +33,7 @@ def against_baseline(outcome: Outcome, margin: float) -> Check:
     if outcome.verdict == "worse" and round(outcome.difference, 12) < -margin:
         return Check("regression", f"The score fell by {-outcome.difference:.3f}, which is beyond {allowed}.")
     reason = f"A fall of up to {-worst:.3f} cannot be ruled out, which is beyond {allowed}."
-    return Check("inconclusive", f"{reason} Add questions or repeats, or widen the margin.")
+    return Check("inconclusive", f"{reason} Add questions, or widen the margin.")
 
 
 def against_floor(mean_score: float, floor: float) -> Check:

@@ -126,6 +126,6 @@ def _sentences(forecast: Forecast, request: CampaignRequest, *, measured: int) -
         f"Cost: {price}, with about {forecast.tokens:,} tokens.{' The spending cap would pause it.' if over else ''}",
         f"Duration: about {took} of the agent's work, plus start-up and grading.",
         f"Smallest detectable change: {size}.{caveat}",
-        f"From {count} earlier campaign{'s' * (count != 1)}, with scores for {forecast.known_questions:,} of these "
-        f"{forecast.questions:,} questions.",
+        f"From {count} earlier campaign{'s' * (count != 1)}, with scores for {forecast.known_questions:,} of "
+        f"{forecast.questions:,} question{'s' * (forecast.questions != 1)}.",
     ]

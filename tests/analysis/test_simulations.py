@@ -20,9 +20,9 @@ def test_a_real_change_is_found():
     assert simulate(Case(30, 5, 0.5, 1), TRIALS).power > 0.75
 
 
-@pytest.mark.parametrize("questions", [10, 30, 200])
-def test_the_exact_coverage_of_a_pass_rate_near_the_ends(questions):
+@pytest.mark.parametrize(("questions", "worst"), [(10, 0.919), (30, 0.921), (200, 0.933)])
+def test_the_exact_coverage_of_a_pass_rate_at_any_true_score(questions, worst):
     passes = np.arange(questions + 1)
     low, high = np.array([mean_with_interval([1] * count + [0] * (questions - count))[1] for count in passes]).T
-    for truth in [*np.linspace(0.001, 0.1, 100), *np.linspace(0.9, 0.999, 100)]:
-        assert binom.pmf(passes, questions, truth)[(low <= truth) & (truth <= high)].sum() > 0.92
+    truths = np.linspace(0.001, 0.999, 999)[:, None]
+    assert (binom.pmf(passes, questions, truths) * ((low <= truths) & (truths <= high))).sum(axis=1).min() > worst
