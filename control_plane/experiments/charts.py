@@ -1,7 +1,7 @@
 """Where the marks of a score chart go. `assay/_score_chart.html` draws them as SVG."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from assay_core.terminal import dollars
@@ -31,6 +31,18 @@ class Chart:
     legend: list[str]
 
 
+def _with_shared_labels(marks: list[Mark]) -> list[Mark]:
+    """Marks that lie on one another get one label."""
+    places = [(round(mark.x * 30), round(mark.score * 20)) for mark in marks]
+    texts = defaultdict(list)
+    for place, mark in zip(places, marks, strict=True):
+        texts[place].append(mark.text)
+    return [
+        replace(mark, text=", ".join(dict.fromkeys(texts.pop(place, []))))
+        for place, mark in zip(places, marks, strict=True)
+    ]
+
+
 def cost_chart(experiment: Experiment) -> Chart | None:
     """Without the variants whose cost is unknown, and those that have no rank."""
     placed = [
@@ -41,17 +53,17 @@ def cost_chart(experiment: Experiment) -> Chart | None:
     if not placed:
         return None
     dearest = max(cost for _, cost, _, _ in placed) or 1
-    marks, numbers = {}, defaultdict(list)
-    for one, cost, score, _ in placed:
-        numbers[round(cost / dearest, 2), round(score, 2)].append(str(one.number))
+    marks = {}
     for one, cost, score, interval in placed:
-        # Marks that lie on one another share one label.
-        text = ", ".join(numbers.pop((round(cost / dearest, 2), round(score, 2)), []))
         hollow = one.campaign_id not in experiment.frontier
-        marks[one.campaign_id] = Mark(cost / dearest, score, interval, one.name, text, hollow=hollow)
+        marks[one.campaign_id] = Mark(cost / dearest, score, interval, one.name, str(one.number), hollow=hollow)
     ticks = [(share, dollars(share * dearest)) for share in (0, 0.5, 1)]
     return Chart(
-        "Cost per scored attempt", ticks, list(marks.values()), [[marks[one] for one in experiment.frontier]], []
+        "Cost per scored attempt",
+        ticks,
+        _with_shared_labels(list(marks.values())),
+        [[marks[one] for one in experiment.frontier]],
+        [],
     )
 
 
@@ -75,5 +87,9 @@ def history_chart(history: History) -> Chart | None:
     form = "%F" if last - first > 3 * 86_400 else "%d %b %R"
     ends = [(0.0, first), (1.0, last)] if last > first else [(0.5, first)]
     return Chart(
-        "Start, in UTC", [(x, f"{datetime.fromtimestamp(at, UTC):{form}}") for x, at in ends], marks, lines, legend
+        "Start, in UTC",
+        [(x, f"{datetime.fromtimestamp(at, UTC):{form}}") for x, at in ends],
+        _with_shared_labels(marks),
+        lines,
+        legend,
     )
