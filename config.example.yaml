@@ -39,6 +39,15 @@ models:
 #    base_url: https://llm.example.org/v1
 #    api_key: KEY
 
+# Your own agents by name, for `--agent NAME` and the launch form. Anyone may run these. See docs/own-agents.md.
+agents:
+#  lab:
+#    agent: adk:/srv/agents/lab
+#    python: /srv/venvs/lab
+#  coder:
+#    agent: cmd:python /srv/coder/main.py
+#    folder: /srv/coder
+
 # The local benchmark server's jury: names from `models`, or PROVIDER/MODEL. See docs/judges.md.
 judges: []
 

@@ -100,3 +100,9 @@ class SubmissionMeta(_Work):
     @property
     def timed_out(self) -> bool:
         return self.run_status.strip().lower() == "timeout"
+
+
+class ScriptOutput(SubmissionMeta):
+    """The output file of an agent that is a script."""
+
+    model_name: str | None = None

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from assay_core.errors import InvalidInput, NotFound
 from control_plane.accounts import User
+from control_plane.attempt.agents.choice import parse_agent
 from control_plane.config_file import change_settings
 from control_plane.home import Home
 from control_plane.model_choice import offered_models
@@ -55,6 +56,10 @@ class Setup:
     def __init__(self, home: Home, settings: Callable[[], Settings]) -> None:
         self._home = home
         self._settings = settings
+
+    def offered_agents(self) -> dict[str, str]:
+        """The kind of each named agent."""
+        return {name: parse_agent(named.agent).kind for name, named in self._settings().agents.items()}
 
     def offered_models(self) -> list[str]:
         return offered_models(self._settings())

@@ -11,12 +11,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from assay_core.submission import MAX_META_BYTES, SubmissionMeta
+from assay_core.submission import MAX_META_BYTES, ScriptOutput
 from assay_core.validation import describe_errors
-
-
-class ScriptOutput(SubmissionMeta):
-    model_name: str | None = None
 
 
 @dataclass(frozen=True)

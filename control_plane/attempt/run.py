@@ -11,7 +11,7 @@ from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.clock import Clock
 from control_plane.attempt.conversation import Conversation
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.attempt.sandbox import open_sandbox, workspace_path
+from control_plane.attempt.sandbox import open_sandbox, with_agent, workspace_path
 from control_plane.attempt.sandbox.base import SandboxFault
 from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome, PermitRequest
 from control_plane.attempt.transcript import Transcript
@@ -92,7 +92,7 @@ async def _run_agent(
     if conversation:
         conversation.check_resumable()
     prompt = transcript.clean(compose_prompt(spec))
-    sandbox = open_sandbox(folder, spec.sandbox)
+    sandbox = open_sandbox(folder, with_agent(spec.sandbox, spec.agent_folder, spec.agent_python))
     agent = await load_agent(spec.agent, spec.model.provider if spec.model else None)
     try:
         async with clock.running():

@@ -41,7 +41,9 @@ class Meter:
         elif event.usage and (self._model or event.model):
             self._backoff.succeeded()
             self.outages_in_a_row = 0
-            model, url = (self._model.model, self._model.base_url) if self._model else (event.model or "", None)
+            model, url = (self._model.model, self._model.base_url) if self._model else ("", None)
+            if event.model and event.model != model:
+                model, url = event.model, None
             event.cost_usd = self._prices.cost(model, event.usage, url)
             self._unpriced |= event.cost_usd is None
             self._spent_usd += event.cost_usd or 0

@@ -25,9 +25,11 @@ async def launch(
     if again:
         earlier = await assay.campaigns.get(user, again)
         form, label = earlier.configuration, earlier.label or ""
-        model = model if earlier.baseline else form.named_model or earlier.model_name
+        model = model if not form.calls_model else form.named_model or earlier.model_name
     elif set_id:
         chosen = await assay.question_sets.get(user, set_id)
         form.question_ids, label = chosen.question_ids, chosen.name
     cap = assay.scheduler.max_concurrency
-    return screen.show("launch", form=form, model=model, label=label, models=models, cap=cap)
+    return screen.show(
+        "launch", form=form, model=model, label=label, models=models, cap=cap, agents=assay.setup.offered_agents()
+    )

@@ -6,15 +6,33 @@ const form = document.querySelector("#launch");
 const { agent, question_ids: ids, repeats, cancel } = form.elements;
 
 function refresh() {
-  const fields = document.querySelector("#with-model");
-  fields.disabled = fields.hidden = ["reference", "noop"].includes(agent.value);
+  const { kind } = agent.selectedOptions[0].dataset;
+  const hosted = ["adk_folder", "cmd"].includes(kind);
+  const shown = {
+    "with-model": hosted || kind === "adk",
+    "with-instruction": kind === "adk",
+    "own-agent": agent.value.endsWith(":"),
+    "own-folder": kind === "cmd",
+    "own-python": hosted,
+    "model-replaced": hosted,
+    "not-isolated": kind === "remote",
+  };
+  for (const [id, show] of Object.entries(shown)) {
+    const part = document.getElementById(id);
+    if (part) part.disabled = part.hidden = !show;
+  }
   const attempts = new Set(linesOf(ids)).size * (repeats.valueAsNumber || 1);
   document.querySelector("#count").textContent = `${attempts.toLocaleString("en")} attempt${attempts === 1 ? "" : "s"}.`;
 }
 
+function request() {
+  const { agent_target: target, ...values } = valuesOf(form);
+  return target ? { ...values, agent: values.agent.replace("adk_folder", "adk") + target.trim() } : values;
+}
+
 // In two steps, so that the start can be cancelled. A campaign that cannot start is not kept.
 async function launch() {
-  const { campaign_id: id } = await call("POST", CAMPAIGNS, valuesOf(form));
+  const { campaign_id: id } = await call("POST", CAMPAIGNS, request());
   const open = () => location.assign(`/campaigns/${id}`);
   cancel.onclick = () => busyWith(cancel, () => call("POST", `${CAMPAIGNS}/${id}/cancel`).then(open));
   cancel.hidden = false;

@@ -18,7 +18,7 @@ AGENTS = {
     REMOTE: "control_plane.attempt.agents.remote",
 }
 # The kinds that go on with `Attempt.next_turn`.
-CONVERSING = {"adk", "reference", "noop", REMOTE}
+CONVERSING = {"adk", "reference", "noop", FOLDER, COMMAND, REMOTE}
 PROBE = "probe"
 _MODULES = AGENTS | {PROBE: "control_plane.attempt.agents.probe"}
 

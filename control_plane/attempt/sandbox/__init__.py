@@ -14,6 +14,7 @@ from control_plane.attempt.sandbox.bubblewrap import Bubblewrap, explain_failure
 from control_plane.attempt.sandbox.landlock import NOT_AVAILABLE, Landlock
 from control_plane.attempt.sandbox.policy import Backend, SandboxPolicy
 from control_plane.attempt.sandbox.unconfined import Unconfined
+from control_plane.attempt.sandbox.view import python_mounts
 
 _BACKENDS: dict[Backend, Callable[[AttemptFolder, SandboxPolicy], Sandbox]] = {
     "bubblewrap": Bubblewrap,
@@ -32,6 +33,21 @@ def open_sandbox(folder: AttemptFolder, policy: SandboxPolicy) -> Sandbox:
 def workspace_path(folder: AttemptFolder, policy: SandboxPolicy) -> str:
     """The path of the workspace, as commands see it."""
     return WORKSPACE if policy.backend == "bubblewrap" else str(folder.workspace.absolute())
+
+
+def tmp_path(folder: AttemptFolder, policy: SandboxPolicy) -> str:
+    return TMP if policy.backend == "bubblewrap" else str(folder.tmp.absolute())
+
+
+def with_agent(policy: SandboxPolicy, code: Path | None, python: Path | None) -> SandboxPolicy:
+    """Also shows the copy of a user's agent, and its virtual environment with the Python that it was made from."""
+    if not (code or python):
+        return policy
+    mounts = [*([code.absolute()] if code else []), *(python_mounts(python, policy) if python else ())]
+    if missing := [path for path in mounts if not path.exists()]:
+        raise SandboxFault(f"The agent needs {missing[0]}, which does not exist on this machine.")
+    path = [python / "bin", *policy.path] if python else policy.path
+    return policy.model_copy(update={"mounts": [*policy.mounts, *mounts], "path": path})
 
 
 async def choose_backend(wanted: Backend | Literal["auto"]) -> Backend:

@@ -1,8 +1,12 @@
 """What an agent may ask of a sandbox, whatever confines it."""
 
-from collections.abc import Sequence
+import socket
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from control_plane.attempt.sandbox.warm import WarmPython
 
 WORKSPACE = "/workspace"
 HOME = "/home/agent"
@@ -55,8 +59,19 @@ class CommandResult:
 
 
 class Sandbox(Protocol):
-    async def run(self, command: Sequence[str], *, keep: int, stdin: bytes = b"") -> CommandResult:
+    async def run(
+        self,
+        command: "Sequence[str] | WarmPython",
+        *,
+        keep: int,
+        stdin: bytes = b"",
+        variables: Mapping[str, str] | None = None,
+    ) -> CommandResult:
         """Run a command in the workspace, and keep `keep` bytes of each stream. No process outlives the call."""
+        ...
+
+    async def listen(self) -> socket.socket:
+        """A port on 127.0.0.1 that the next command can reach, even without the network. The caller closes it."""
         ...
 
     async def close(self) -> None:

@@ -8,7 +8,8 @@ import resource
 import shlex
 import shutil
 import signal
-from collections.abc import Iterator, Sequence
+import socket
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -16,10 +17,12 @@ from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.sandbox import identity, seccomp
 from control_plane.attempt.sandbox.base import HOME, TMP, WORKSPACE, SandboxFault
 from control_plane.attempt.sandbox.limits import kernel_limits
+from control_plane.attempt.sandbox.namespaces import EVERY_KIND, listen_within, open_namespaces
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.sandbox.process import Helper, memory_file
-from control_plane.attempt.sandbox.runner import Runner
+from control_plane.attempt.sandbox.runner import Command, Runner
 from control_plane.attempt.sandbox.view import View, environment, view_and_masks
+from control_plane.attempt.sandbox.warm import WarmPython
 
 _MISSING = (
     "bubblewrap is not installed, and agents' commands need it as their sandbox. It runs on Linux only. "
@@ -41,7 +44,8 @@ _ISOLATION = (
 _KERNEL_FILES = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--remount-ro", "/dev")
 # The shell is process 1, which no signal from inside can reach, and reads its script from a socket, which no
 # command can open through /proc. It answers with the exit code, and a plus sign if any process is left.
-_REQUEST = '(exec {command} <{stdin}); s=$?; kill -s 0 -- -1 2>/dev/null && s="$s +"; echo "$s" >&0\n'
+_REQUEST = '({exports}exec {command} <{stdin}); s=$?; kill -s 0 -- -1 2>/dev/null && s="$s +"; echo "$s" >&0\n'
+_WITH_VARIABLES = ("/bin/sh", "-c", 'eval "$ASSAY_SET"; unset ASSAY_SET; exec "$@"', "sh")
 
 
 def explain_failure(fault: SandboxFault) -> str:
@@ -56,10 +60,29 @@ class Bubblewrap(Runner):
         self._init = 0
         self._busy = False
 
-    async def _execute(self, command: Sequence[str], stdin: bytes) -> int:
-        helper = self._helper if self._helper and not self._helper.gone else await self._start()
+    async def listen(self) -> socket.socket:
+        if self._policy.network:
+            return await super().listen()
+        try:
+            await self._shell()
+            return await listen_within(self._init)
+        except OSError as error:
+            raise SandboxFault(f"The sandbox failed: {error}.") from error
+
+    async def _shell(self) -> Helper:
+        return self._helper if self._helper and not self._helper.gone else await self._start()
+
+    async def _execute(self, command: Command, stdin: bytes, variables: Mapping[str, str]) -> int:
+        helper = await self._shell()
+        if isinstance(command, WarmPython):
+            return await self._fork_into(command, stdin, variables)
+        exports = ""
+        if variables:
+            # Set only after the step down from root, and never on a command line, which other users can read.
+            script = "export " + shlex.join(f"{name}={value}" for name, value in variables.items())
+            exports, command = f"export ASSAY_SET={shlex.quote(script)}; ", [*_WITH_VARIABLES, *command]
         source = helper.offer(stdin) if stdin else os.devnull
-        request = _REQUEST.format(command=shlex.join([*self._prefix, *command]), stdin=source)
+        request = _REQUEST.format(exports=exports, command=shlex.join([*self._prefix, *command]), stdin=source)
         self._busy = True
         reply = await helper.ask(os.fsencode(request))
         if reply is None:
@@ -71,6 +94,28 @@ class Bubblewrap(Runner):
             await self._end()
         return int(code)
 
+    async def _fork_into(self, warm: WarmPython, stdin: bytes, variables: Mapping[str, str]) -> int:
+        """The fork joins the shell's namespaces, and gives up all that a command of the shell's has not."""
+        request = {
+            "workspace": WORKSPACE,
+            "variables": {**environment(self._policy, HOME, TMP), **variables},
+            "limits": self._kernel_limits(),
+            "confined": True,
+            "uid": self._uid,
+            "filter": None if self._uid else seccomp.protect_init(),
+            "files": [],
+        }
+        self._busy = True
+        with ExitStack() as stack:
+            code = await self._supervise(warm, stdin, request, open_namespaces(self._init, EVERY_KIND, stack))
+        if self._helper and self._helper.gone and not self._limit:
+            raise SandboxFault("The sandbox was killed.")
+        await self._end()
+        return code
+
+    def _kernel_limits(self) -> list[tuple[int, int]]:
+        return kernel_limits(self._policy.limits, counted_apart=bool(self._uid) or _counts_by_namespace())
+
     def _interrupt(self) -> None:
         if self._busy and self._helper and not self._helper.gone:
             with suppress(ProcessLookupError):
@@ -78,8 +123,8 @@ class Bubblewrap(Runner):
         self._busy = False
         super()._interrupt()
 
-    def _processes_root(self, helper: Helper) -> int:
-        return self._init
+    def _process_roots(self) -> list[int]:
+        return [self._init, *super()._process_roots()] if self._helper and not self._helper.gone else []
 
     async def _start(self) -> Helper:
         self._busy, self._init = False, 0
@@ -104,7 +149,7 @@ class Bubblewrap(Runner):
             if await helper.ask(b"echo >&0\n") is None:
                 raise helper.fault()
             self._init = json.loads(os.pread(int(info), 4096, 0))["child-pid"]
-        for name, value in kernel_limits(self._policy.limits, counted_apart=bool(self._uid) or _counts_by_namespace()):
+        for name, value in self._kernel_limits():
             resource.prlimit(self._init, name, (value, value))
         return helper
 

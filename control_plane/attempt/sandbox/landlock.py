@@ -1,10 +1,11 @@
 """The Landlock sandbox, for machines that allow no namespaces: the same allow-list, at the host's own paths."""
 
 import os
+import socket
 import stat
 import struct
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from control_plane.attempt.folder import AttemptFolder
@@ -12,6 +13,7 @@ from control_plane.attempt.sandbox import identity, seccomp
 from control_plane.attempt.sandbox.base import SandboxFault
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.sandbox.supervisor import call
+from control_plane.attempt.sandbox.switchboard import Switchboard
 from control_plane.attempt.sandbox.unconfined import Confinement, Unconfined
 from control_plane.attempt.sandbox.view import view_and_masks
 
@@ -51,9 +53,16 @@ class Landlock(Unconfined):
     def __init__(self, folder: AttemptFolder, policy: SandboxPolicy) -> None:
         super().__init__(folder, policy)
         self._uid = identity.spare_uid(identity.SETPCAP)
+        self._address: tuple[str, int] | None = None
+
+    async def listen(self) -> socket.socket:
+        listener = await super().listen()
+        self._address = None if self._policy.network else listener.getsockname()
+        return listener
 
     def _confinement(self, stack: ExitStack) -> Confinement:
-        version, program = abi(), seccomp.protect_host(self._policy.network)
+        address, self._address = self._address, None
+        version, program = abi(), seccomp.protect_host(self._policy.network, switchboard=bool(address))
         if version < _OLDEST_ABI or program is None:
             raise SandboxFault("Landlock is missing or too old.")
         handled = _EVERYTHING | (_CONTROL_DEVICE if version >= _DEVICE_CONTROL_ABI else 0)
@@ -62,7 +71,10 @@ class Landlock(Unconfined):
         stack.callback(os.close, ruleset)
         for path, rights in self._rules():
             _allow(ruleset, path, rights)
-        return ruleset, program, self._uid
+        files = {"ruleset": ruleset}
+        if address:
+            files["channel"] = stack.enter_context(closing(Switchboard(address))).channel.fileno()
+        return program, files
 
     def _rules(self) -> Iterator[tuple[Path, int]]:
         folder = self._folder

@@ -1,6 +1,7 @@
 """How limits are held: by the kernel for each process, and by a look at the whole process tree for their sum."""
 
 import resource
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,9 +29,9 @@ def kernel_limits(limits: Limits, *, counted_apart: bool) -> list[tuple[int, int
     ]
 
 
-def excess(root: int, limits: Limits) -> str | None:
-    """A message for the model, if the descendants of `root` are over a limit together."""
-    tree, threads, resident = children(root), 0, 0
+def excess(roots: Sequence[int], limits: Limits) -> str | None:
+    """A message for the model, if the descendants of `roots` are over a limit together."""
+    tree, threads, resident = [pid for root in roots for pid in children(root)], 0, 0
     for pid in tree:
         status = _numbers(pid, "status")
         threads += status.get("Threads", 0)

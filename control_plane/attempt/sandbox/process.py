@@ -38,6 +38,7 @@ class Helper:
         self._on_output = on_output
         self._complaint = Output(_REASON_BYTES)
         self._received = b""
+        self._status = 0
         self._news, self._gone = asyncio.Event(), asyncio.Event()
         with ExitStack() as stack:
             self._control, theirs = socket.socketpair()
@@ -45,21 +46,30 @@ class Helper:
             with theirs:
                 self._input = stack.enter_context(memory_file(b""))
                 self._pipes = {stream: self._pipe(stream, stack) for stream in (1, 2)}
-                self._process = subprocess.Popen(
-                    arguments,
-                    env=environment,
-                    stdin=theirs.fileno(),
-                    stdout=self._pipes[1][1],
-                    stderr=self._pipes[2][1],
-                    pass_fds=[self._input, *descriptors],
-                    # Ctrl-C in the terminal is for the control plane, which then ends its attempts in order.
-                    start_new_session=True,
-                )
+                streams = theirs.fileno(), self._pipes[1][1], self._pipes[2][1]
+                self.pid = self._spawn(arguments, environment, streams, [self._input, *descriptors])
             self._control.setblocking(False)
             self._loop.add_reader(self._control.fileno(), self._read_control)
             stack.callback(self._loop.remove_reader, self._control.fileno())
             self._resources = stack.pop_all()
-        self.pid = self._process.pid
+
+    def _spawn(
+        self, arguments: Sequence[str], environment: Mapping[str, str], streams: Sequence[int], passed: Sequence[int]
+    ) -> int:
+        self._process = subprocess.Popen(
+            arguments,
+            env=environment,
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
+            pass_fds=passed,
+            # Ctrl-C in the terminal is for the control plane, which then ends its attempts in order.
+            start_new_session=True,
+        )
+        return self._process.pid
+
+    def _reap(self) -> int:
+        return self._process.wait()
 
     @property
     def gone(self) -> bool:
@@ -95,13 +105,13 @@ class Helper:
 
     def exit_code(self) -> int:
         """Of a helper that ended during a command. Only something outside the sandbox can kill it."""
-        if self._process.returncode < 0:
-            raise SandboxFault(f"The sandbox was killed by signal {-self._process.returncode}.")
-        return self._process.returncode
+        if self._status < 0:
+            raise SandboxFault(f"The sandbox was killed by signal {-self._status}.")
+        return self._status
 
     def fault(self) -> SandboxFault:
         """Of a helper that ended before any command."""
-        reason = self._complaint.text.strip().rstrip(".") or f"it exited with {self._process.returncode}"
+        reason = self._complaint.text.strip().rstrip(".") or f"it exited with {self._status}"
         return SandboxFault(f"The sandbox failed: {reason}.")
 
     async def _send(self, request: bytes) -> None:
@@ -152,5 +162,5 @@ class Helper:
         self._drain()
         self._loop.remove_writer(self._control.fileno())
         self._resources.close()
-        self._process.wait()
+        self._status = self._reap()
         self._gone.set()

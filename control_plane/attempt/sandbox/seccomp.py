@@ -9,13 +9,15 @@ from functools import cache
 # For each processor: the kernel's name for it, and the numbers of the calls that differ between processors.
 _MACHINES = {
     "x86_64": (0xC000003E, {"ptrace": 101, "write_memory": 311, "prlimit": 302, "socket": 41, "socketpair": 53,
-                            "open_by_handle": 304, "keyctl": 250, "shmat": 30, "shmctl": 31}),
+                            "open_by_handle": 304, "keyctl": 250, "shmat": 30, "shmctl": 31, "connect": 42,
+                            "bind": 49, "listen": 50, "sendto": 44, "sendmsg": 46, "sendmmsg": 307}),
     "aarch64": (0xC00000B7, {"ptrace": 117, "write_memory": 271, "prlimit": 261, "socket": 198, "socketpair": 199,
-                             "open_by_handle": 265, "keyctl": 219, "shmat": 196, "shmctl": 195}),
+                             "open_by_handle": 265, "keyctl": 219, "shmat": 196, "shmctl": 195, "connect": 203,
+                             "bind": 200, "listen": 201, "sendto": 206, "sendmsg": 211, "sendmmsg": 269}),
 }  # fmt: skip
 _EVERYWHERE = {"io_uring": 425, "take_descriptor": 438}
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
-_ALLOW, _DENY = 0x7FFF0000, 0x00050000 | errno.EPERM
+_ALLOW, _PASS_ON, _DENY = 0x7FFF0000, 0x7FC00000, 0x00050000 | errno.EPERM
 _X32_CALLS = 0x40000000
 
 Instruction = tuple[int, int, int, int]
@@ -30,11 +32,27 @@ def protect_init() -> bytes | None:
 
 
 @cache
-def protect_host(network: bool) -> bytes | None:
+def protect_host(network: bool, *, switchboard: bool = False) -> bytes | None:
     """Landlock covers neither UDP nor Unix sockets, and the socket of Docker or systemd is a way out."""
     never = [_exit(_DENY)]
+    sockets = {"socket": _deny_unless(0, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK) if network else never}
+    if switchboard:
+        # TCP sockets, which only the switchboard can connect. Fast Open would connect one while sending.
+        sockets = {
+            "socket": [
+                *_deny_unless(0, socket.AF_INET)[:-1],
+                *_deny_unless(1, socket.SOCK_STREAM, mask=0xF)[:-1],
+                *_deny_unless(2, 0, socket.IPPROTO_TCP),
+            ],
+            "connect": [_exit(_PASS_ON)],
+            "bind": never,
+            "listen": never,
+            "sendto": _deny_unless(3, 0, mask=socket.MSG_FASTOPEN),
+            "sendmsg": _deny_unless(2, 0, mask=socket.MSG_FASTOPEN),
+            "sendmmsg": _deny_unless(3, 0, mask=socket.MSG_FASTOPEN),
+        }
     return _compile(
-        socket=_deny_unless(0, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK) if network else never,
+        **sockets,
         # One of a pair of datagram sockets can send to any address.
         socketpair=_deny_unless(1, socket.SOCK_STREAM, socket.SOCK_SEQPACKET, mask=0xF),
         prlimit=_deny_unless(0, 0),

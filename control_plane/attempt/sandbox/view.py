@@ -68,6 +68,14 @@ def is_shown(path: Path, policy: SandboxPolicy) -> bool:
     return bool(around) and max(around, key=lambda place: len(place.parts)) not in masks
 
 
+def python_mounts(prefix: Path, policy: SandboxPolicy) -> list[Path]:
+    """What a virtual environment needs that the sandbox does not show already."""
+    program = prefix / "bin/python"
+    bases = dict.fromkeys(hop.parents[1] for hop in (program, *_link_chain(program)))
+    parts = (base / part for base in bases for part in _PYTHON_PARTS)
+    return [program.parent, *(path for path in parts if path.exists() and not is_shown(path, policy))]
+
+
 # The attempts of a campaign share these, and working them out costs as much as running a command.
 @lru_cache(maxsize=64)
 def _view_and_masks(network: bool, mounts: tuple[Path, ...], hidden: tuple[Path, ...]) -> tuple[View, dict[Path, Path]]:
@@ -75,7 +83,9 @@ def _view_and_masks(network: bool, mounts: tuple[Path, ...], hidden: tuple[Path,
     # A mount that the host's view has already, by way of a link such as /lib, is shown at its real path.
     places = [path.resolve() if any(map(path.is_relative_to, host.links)) else path for path in mounts]
     view = View(host.shown | {place: place.resolve() for place in places}, host.links)
-    return view, view.masks([*private_paths(), *hidden])
+    # An agent's own environment may have Assay installed too.
+    banks = [bank for place in places for bank in place.glob(f"python*/*-packages/{_BANK_PACKAGE}")]
+    return view, view.masks([*private_paths(), *hidden, *banks])
 
 
 @cache

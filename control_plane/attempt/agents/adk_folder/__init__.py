@@ -1,0 +1,1 @@
+"""`adk:DIR`: an unmodified ADK agent folder, run inside the sandbox."""
