@@ -13,7 +13,7 @@ from tests.support.processes import CAMPAIGNS, Assay, eventually
 NUDGE = "That is off. Look again, pelican."
 FILE = ("text_file_regex", {"value": {"filename": "out.txt", "pattern": "^42$"}})
 ANSWER = ("numerical_range", {"value": 42, "tolerance": 0})
-ONE_CALL = ("turn_budget", {"value": 2})
+TWO_CALLS = ("turn_budget", {"value": 2})
 
 
 def conversation(name, turns, follow_ups):
@@ -28,7 +28,7 @@ def conversation(name, turns, follow_ups):
 @pytest.fixture(scope="module")
 def bank(tmp_path_factory):
     bank = tmp_path_factory.mktemp("conversations") / "bank"
-    both = {"answer": ANSWER, "file": FILE, "calls": ONE_CALL}
+    both = {"answer": ANSWER, "file": FILE, "calls": TWO_CALLS}
     write_question(bank, conversation("nudged", [both, both, {"answer": ANSWER}], [NUDGE, "Say it once more."]))
     documented = yaml.safe_load(example("conversations.md", "yaml"))
     return write_question(bank, documented, private={"solution.py": example("conversations.md", "python")})
@@ -104,6 +104,15 @@ def test_the_baselines_hold_the_documented_conversation(plane, agent, score):
     summary = plane.api.settled(plane.api.launch(question_ids=["remeasured_density"], agent=agent))["result_summary"]
     assert (summary["mean_score"], summary["turns"]["rate"], summary["turns"]["turns"]) == (score, score, 2)
     assert summary["turns"]["not_reached"] == 0
+
+
+def test_an_adk_folder_converses(plane, tmp_path):
+    (tmp_path / "talker").mkdir()
+    (tmp_path / "talker/agent.py").write_text("from google.adk import Agent\nroot_agent = Agent(name='talker')")
+    with ModelServer(["41", "42", "43"]) as model:
+        [attempt] = plane.api.settled(launch(plane, model, agent=f"adk:{tmp_path / 'talker'}"))["attempts"]
+    assert passed(attempt) == {"calls1", "answer2", "calls2"}, attempt["error"]
+    assert [NUDGE in json.dumps(request.body) for request in model.requests] == [False, True, True]
 
 
 def test_an_agent_that_answers_once_is_refused_before_any_call(plane):
