@@ -61,7 +61,7 @@ def summarise(db: Session, campaign_id: str) -> Summary:
 def _turn_rates(db: Session, campaign_id: str) -> TurnRates | None:
     # The question says which attempts are conversations, so that no other grade has to be read.
     query = select_columns(col(AttemptRow.grade)).where(
-        AttemptRow.campaign_id == campaign_id,
+        col(AttemptRow.campaign_id) == campaign_id,
         col(AttemptRow.score).is_not(None),
         func.json_extract(AttemptRow.question, "$.turns") > 1,
     )

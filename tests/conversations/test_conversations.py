@@ -115,14 +115,6 @@ def test_an_adk_folder_converses(plane, tmp_path):
     assert [NUDGE in json.dumps(request.body) for request in model.requests] == [False, True, True]
 
 
-def test_an_agent_that_answers_once_is_refused_before_any_call(plane):
-    with ModelServer(["42"]) as model:
-        request = {"agent": "cmd:cat", "model_name": "openai/scripted", "base_url": model.url()}
-        response = plane.api.post(CAMPAIGNS, params={"start": True}, json=request | {"question_ids": ["nudged"]})
-    assert "cannot hold the conversation of nudged" in response.text
-    assert model.requests == model.checks == []
-
-
 def test_bank_check_names_the_turn_that_doing_nothing_passes(plane, tmp_path):
     write_question(tmp_path / "bank", conversation("idle", [{"answer": ANSWER}, {"answer": ANSWER}], ["Is it 42?"]))
     write_question(tmp_path / "bank", conversation("short", [{"answer": ANSWER}, {"answer": ANSWER}], []))

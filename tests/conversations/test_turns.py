@@ -11,7 +11,8 @@ from bench_server.frozen import FrozenQuestion
 from bench_server.grading.turns import questions_by_turn
 from control_plane.analysis.turns import pool_turns
 from tests.support.banks import question, write_question
-from tests.support.processes import bench_server
+from tests.support.model_server import ModelServer
+from tests.support.processes import Assay, bench_server, with_model
 
 
 def test_a_question_of_one_turn_keeps_the_version_it_had_without_these_fields():
@@ -25,6 +26,16 @@ def test_a_judge_reads_no_later_turn():
     frozen = FrozenQuestion(question=Question.model_validate(question("long", follow_ups=["Second.", "Third."])))
     tasks = [turn.question.human_prompt_seed for turn in questions_by_turn(frozen)]
     assert [("Second." in task, "Third." in task) for task in tasks] == [(False, False), (True, False), (True, True)]
+
+
+def test_a_campaign_that_would_not_get_the_later_turns_is_refused_before_any_call(tmp_path):
+    bank = write_question(tmp_path / "bank", question("talk", follow_ups=["And now?"]))
+    with bench_server(tmp_path / "store", bank) as server, ModelServer(["42"]) as model:
+        token = server.anonymous.ok("POST", "/token")["token"]
+        assay = Assay(tmp_path / "home", MAT_BENCH_SERVER_URL=server.url, MAT_BENCH_TOKEN=token)
+        refusal = assay("run", "--questions", "talk", *with_model(model), expect=2).stderr
+    assert "keeps the later turns of talk" in refusal
+    assert model.requests == model.checks == []
 
 
 def test_later_turns_are_kept_from_an_ordinary_token(tmp_path):
