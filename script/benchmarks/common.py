@@ -55,8 +55,8 @@ def server(command: list, path: str = "", **options) -> Iterator[str]:
             process.terminate()
 
 
-def instant_model():
-    return server([sys.executable, HERE / "instant_model.py"])
+def instant_model(*flags: str):
+    return server([sys.executable, HERE / "instant_model.py", *flags])
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """Workload W's model: an OpenAI-compatible server that answers at once. It prints its URL, then serves."""
 
+import argparse
+import asyncio
 import json
 import socket
 
@@ -34,6 +36,8 @@ async def app(scope, receive, send) -> None:
     while more:
         chunk = await receive()
         body, more = body + chunk.get("body", b""), chunk.get("more_body", False)
+    if options.delay:
+        await asyncio.sleep(options.delay)
     content = json.dumps(reply_to(json.loads(body))).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
@@ -41,6 +45,11 @@ async def app(scope, receive, send) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--delay", type=float, default=0, help="seconds before each reply")
+    parser.add_argument("--turns", type=int, default=3, help="each beyond three prints 10 kB")
+    options = parser.parse_args()
+    COMMANDS[:0] = ["seq 1000 2999"] * (options.turns - 3)
     listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/v1", flush=True)

@@ -14,7 +14,7 @@ from common import BIN, HERE, PLAIN_PATH, Measured, instant_model, measure, prom
 
 def run_assay(scratch: Path, url: str, questions: int, parallel: int) -> Measured:
     command = [BIN / "assay", "run", "--bank", write_bank(scratch / "bank", questions), "--json"]
-    command += ["--model", "openai/instant", "--base-url", url, "--parallel", str(parallel)]
+    command += ["--model", "openai/instant", "--base-url", url, "--parallel", str(parallel), "--max-turns", "1000"]
     environment = {"HOME": str(scratch), "PATH": PLAIN_PATH, "ASSAY_MAX_CONCURRENCY": str(parallel)}
     measured = measure(command, env=environment, stderr=subprocess.DEVNULL)
     require_all_right("Assay", json.loads(measured.output)["result_summary"]["passed"], questions)
@@ -54,7 +54,7 @@ def report(runs: dict[str, list[Measured]], questions: int) -> None:
             median(getattr(run, field) for run in measured)
             for field in ("wall_seconds", "cpu_seconds", "peak_megabytes")
         ]
-        print(f"{name:<10}{wall:>10.1f}{questions / wall:>12.1f}{1000 * cpu / questions:>13.1f}{memory:>10.0f}")
+        print(f"{name:<10}{wall:>10.2f}{questions / wall:>12.1f}{1000 * cpu / questions:>13.1f}{memory:>10.0f}")
     if "Inspect" in medians:
         wall, cpu, memory = (theirs / ours for theirs, ours in zip(medians["Inspect"], medians["Assay"], strict=True))
         print(f"Inspect / Assay: wall time {wall:.2f}, CPU time {cpu:.2f}, peak memory {memory:.2f}")
@@ -66,6 +66,7 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=1000)
     parser.add_argument("--parallel", type=int, default=32)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=3, help="each beyond three has 10 kB of tool output")
     options = parser.parse_args()
 
     harnesses = {"Assay": run_assay}
@@ -75,7 +76,7 @@ def main() -> None:
         harnesses["Inspect"] = lambda *arguments: run_inspect(*arguments, options.inspect.absolute())
     runs = {name: [] for name in harnesses}
     # Removed only at the end, since deleting thousands of folders slows whatever runs next.
-    with instant_model() as url, tempfile.TemporaryDirectory() as scratch:
+    with instant_model(f"--turns={options.turns}") as url, tempfile.TemporaryDirectory() as scratch:
         for _ in range(options.rounds):
             for name, run in harnesses.items():
                 runs[name].append(run(Path(tempfile.mkdtemp(dir=scratch)), url, options.questions, options.parallel))
