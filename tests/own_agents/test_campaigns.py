@@ -6,12 +6,16 @@ import shlex
 
 import pytest
 import yaml
+from axe_playwright_python.sync_playwright import Axe
 
 from control_plane.attempt.agents.choice import FORMS
 from tests.own_agents.test_gateway import CLIENT
 from tests.support.banks import question, write_question
+from tests.support.browser import PHONE
 from tests.support.model_server import ModelServer, call
 from tests.support.processes import CAMPAIGNS, CHECKOUT, Api, Assay, ControlPlaneApi
+
+pytest_plugins = ["tests.support.browser"]
 
 DOC = (CHECKOUT / "docs/own-agents.md").read_text()
 BLOCKS = re.findall(r"```\w+\n(.*?)```", DOC, re.DOTALL)
@@ -109,3 +113,22 @@ def test_the_cap_pauses_it_and_an_edit_meanwhile_changes_nothing(lab):
     edited = lab.api.settled(lab.api.launch(**request))
     assert edited["attempts"][0]["answer"] == "41"
     assert edited["provenance"]["code_sha256"] != paused["provenance"]["code_sha256"]
+
+
+@pytest.mark.slow
+def test_the_launch_form_starts_a_command(lab, new_page, tmp_path):
+    page = new_page(viewport=PHONE)
+    page.goto(lab.link)
+    page.goto(f"{lab.url}/launch?question=plain")
+    page.get_by_label("Agent", exact=True).select_option("remote:")
+    assert page.locator("#not-isolated").is_visible()
+    assert not page.locator("#with-model").is_visible()
+    page.get_by_label("Agent", exact=True).select_option("cmd:")
+    page.get_by_label("Folder, command or URL").fill("echo 42")
+    assert not Axe().run(page).violations_count
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    page.screenshot(path=tmp_path / "launch.png", full_page=True)
+    page.get_by_role("button", name="Create and start").click()
+    page.wait_for_url("**/campaigns/*")
+    campaign = lab.api.settled(page.url.rpartition("/")[2])
+    assert (campaign["configuration"]["agent"], campaign["result_summary"]["passed"]) == ("cmd:echo 42", 1)

@@ -72,7 +72,8 @@ async def test_it_reaches_its_workspace_and_its_gateway_and_nothing_else(run_own
             "UDP_PORT": datagrams.getsockname()[1],
         }
         source = f"globals().update({targets!r}){PROBES}{ENDS[kind]}"
-        result = await run_own(kind, source, model=server.endpoint(api_key=KEY), sandbox=SandboxPolicy(backend=backend))
+        fields = {"sandbox": SandboxPolicy(backend=backend), "agent_variables": {"LLM_API_KEY": KEY}}
+        result = await run_own(kind, source, model=server.endpoint(api_key=KEY), **fields)
         with pytest.raises(BlockingIOError):
             datagrams.recv(1, socket.MSG_DONTWAIT)
     assert result.outcome.ending == Ending.FINISHED, result.outcome.error

@@ -1,6 +1,7 @@
 // Keeps the launch form's forecast in step with its fields.
 
-import { call, element, linesOf, valuesOf } from "./api.js";
+import { call, element, linesOf } from "./api.js";
+import { requestOf } from "./launch_request.js";
 
 const form = document.querySelector("#launch");
 const place = document.querySelector("#forecast");
@@ -9,7 +10,7 @@ let timer, latest = 0;
 async function sentences() {
   if (!linesOf(form.elements.question_ids).length) return ["Choose questions to see a forecast."];
   if (form.querySelector(":invalid")) return ["Complete the form to see a forecast."];
-  const reply = await call("POST", "/api/evaluations/forecast", valuesOf(form)).catch((error) => ({ summary: [error.message] }));
+  const reply = await call("POST", "/api/evaluations/forecast", requestOf(form)).catch((error) => ({ summary: [error.message] }));
   return reply.summary;
 }
 

@@ -1,4 +1,5 @@
-import { busyWith, call, linesOf, valuesOf } from "./api.js";
+import { busyWith, call, linesOf } from "./api.js";
+import { requestOf } from "./launch_request.js";
 import { selection } from "./selection.js";
 
 const CAMPAIGNS = "/api/evaluations/campaigns";
@@ -25,14 +26,9 @@ function refresh() {
   document.querySelector("#count").textContent = `${attempts.toLocaleString("en")} attempt${attempts === 1 ? "" : "s"}.`;
 }
 
-function request() {
-  const { agent_target: target, ...values } = valuesOf(form);
-  return target ? { ...values, agent: values.agent.replace("adk_folder", "adk") + target.trim() } : values;
-}
-
 // In two steps, so that the start can be cancelled. A campaign that cannot start is not kept.
 async function launch() {
-  const { campaign_id: id } = await call("POST", CAMPAIGNS, request());
+  const { campaign_id: id } = await call("POST", CAMPAIGNS, requestOf(form));
   const open = () => location.assign(`/campaigns/${id}`);
   cancel.onclick = () => busyWith(cancel, () => call("POST", `${CAMPAIGNS}/${id}/cancel`).then(open));
   cancel.hidden = false;

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.gateway.server import Gateway
@@ -42,12 +43,15 @@ async def host(
             attempt.transcript.conceal(value)
     gateway = Gateway(attempt, reports_steps=reports_steps)
     async with gateway.serving(await attempt.sandbox.listen()) as leads:
-        everything = {**spec.agent_variables, **leads, **variables}
+        real_key = spec.model and spec.model.api_key
+        own = {name: value for name, value in spec.agent_variables.items() if value != real_key}
+        everything = {**own, **leads, **variables}
         run = asyncio.create_task(
             attempt.sandbox.run(command, keep=MAX_ANSWER_BYTES, stdin=stdin, variables=everything)
         )
         try:
-            await asyncio.wait([run, gateway.stop], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [run, gateway.stop]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not gateway.stop.done():
                 await gateway.finish_calls()
         finally:
