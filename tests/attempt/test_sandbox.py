@@ -336,6 +336,7 @@ def test_all_of_this_holds_for_an_ordinary_user():
     with tempfile.TemporaryDirectory() as home:
         os.chown(home, ORDINARY, ORDINARY)
         tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={home}/tests", __file__]
+        tests.append(str(CHECKOUT / "tests/own_agents/test_isolation.py"))
         environment = {"PATH": "/usr/bin:/bin", "HOME": f"{home}/home"}
         run = subprocess.run([*command, *tests], env=environment, cwd=home, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr

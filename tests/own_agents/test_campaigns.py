@@ -7,6 +7,7 @@ import shlex
 import pytest
 import yaml
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
 from control_plane.attempt.agents.choice import FORMS
 from tests.own_agents.test_gateway import CLIENT
@@ -116,8 +117,9 @@ def test_the_cap_pauses_it_and_an_edit_meanwhile_changes_nothing(lab):
 
 
 @pytest.mark.slow
-def test_the_launch_form_starts_a_command(lab, new_page, tmp_path):
-    page = new_page(viewport=PHONE)
+def test_the_launch_form_starts_a_command(lab, new_page):
+    # The form opens with the built-in agent and no model, for which the forecast is refused.
+    page = new_page(viewport=PHONE, tolerate="422")
     page.goto(lab.link)
     page.goto(f"{lab.url}/launch?question=plain")
     page.get_by_label("Agent", exact=True).select_option("remote:")
@@ -125,9 +127,9 @@ def test_the_launch_form_starts_a_command(lab, new_page, tmp_path):
     assert not page.locator("#with-model").is_visible()
     page.get_by_label("Agent", exact=True).select_option("cmd:")
     page.get_by_label("Folder, command or URL").fill("echo 42")
+    expect(page.locator("#forecast")).to_contain_text("no history of cmd")
     assert not Axe().run(page).violations_count
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-    page.screenshot(path=tmp_path / "launch.png", full_page=True)
     page.get_by_role("button", name="Create and start").click()
     page.wait_for_url("**/campaigns/*")
     campaign = lab.api.settled(page.url.rpartition("/")[2])
