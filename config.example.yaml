@@ -18,6 +18,8 @@ benchmark:
   server_url:
   # Sent to that server alone. Without it, Assay registers a token if the server allows. MAT_BENCH_TOKEN
   token:
+  # The bank folder that Export writes approved drafts to. MAT_BENCH_QUESTION_BANK_ROOT
+  question_bank_root:
   # How long a running campaign waits for an absent benchmark server before it pauses.
   patience_seconds: 120
   # How long an attempt waits for its grade before it is left unscored, for `assay retry`.
@@ -47,6 +49,17 @@ agents:
 #  coder:
 #    agent: cmd:python /srv/coder/main.py
 #    folder: /srv/coder
+
+# How questions are generated from sessions. See docs/authoring.md.
+session_question_generator:
+  # The default generator: builtin_llm or mkb_projection.
+  plugin: builtin_llm
+  # A JSON file that replaces the default template.
+  template_path:
+  # The model of mkb_projection, in place of llm. MKB_EXTRACTION_MODEL, MKB_LLM_API_BASE, MKB_LLM_API_KEY
+  model:
+  base_url:
+  api_key:
 
 # The local benchmark server's jury: names from `models`, or PROVIDER/MODEL. See docs/judges.md.
 judges: []

@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 
 from assay_core.http import new_app
-from bench_server.api import banks, questions, regrades, results, runs, server, submissions
+from bench_server.api import banks, drafts, questions, regrades, results, runs, server, submissions
 from bench_server.pages import reference, site
 from bench_server.services import Services
 
@@ -13,7 +13,7 @@ def create_app(services: Services) -> FastAPI:
     app.state.services = services
     routers = [module.router for module in (submissions, runs, results, questions, banks, reference, server)]
     if not services.options.original_routes_only:
-        routers += [module.extensions for module in (submissions, regrades, runs, questions, banks, server)]
+        routers += [module.extensions for module in (submissions, regrades, runs, questions, banks, drafts, server)]
     for router in routers:
         app.include_router(router, prefix="/bench")
     site.add_to(app)

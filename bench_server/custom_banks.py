@@ -5,7 +5,7 @@ import errno
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -26,8 +26,13 @@ from bench_server.tokens import OPERATOR
 MANIFEST = "bank.yaml"
 # Dots are for the `user-first.last` ids that MatCreator makes.
 _BANK_ID = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}")
-_QUESTION_ID = re.compile(r"[A-Za-z0-9_-]+")
+QUESTION_ID = re.compile(r"[A-Za-z0-9_-]+")
 _MAX_DEPTH = 40
+# The prefix of a question's folder while a new version takes its place.
+_REPLACED = ".replaced-"
+
+# What publishing does when the bank has the id: refuse, accept the same content again, or replace it.
+Existing = Literal["refuse", "same", "replace"]
 
 
 class BankRequest(BaseModel):
@@ -79,6 +84,7 @@ class Banks:
             if folder.name.startswith(".incoming-"):
                 shutil.rmtree(folder)
             elif folder.is_dir():
+                _settle_replacements(folder)
                 self._load(load_bank(folder, blobs))
 
     def _load(self, bank: Bank) -> None:
@@ -127,7 +133,7 @@ class Banks:
 
     async def create(self, token_id: str, request: BankRequest) -> BankInfo:
         """Raises `Conflict` if the id is taken."""
-        self._require_writable()
+        self.require_writable()
         if not (name := request.name.strip()):
             raise BadRequest("A bank needs a name.")
         bank_id = request.bank_id or re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")
@@ -144,7 +150,7 @@ class Banks:
         return self._banks[bank_id]
 
     def require_owner(self, token_id: str, bank_id: str) -> BankInfo:
-        self._require_writable()
+        self.require_writable()
         bank = self.get(bank_id)
         if bank.source == "official":
             raise Forbidden(f"{bank_id} is an official bank. Create a bank of your own, and publish to that.")
@@ -152,54 +158,84 @@ class Banks:
             raise Forbidden(f"The bank {bank_id} belongs to another token.")
         return bank
 
-    def _require_writable(self) -> None:
+    def require_writable(self) -> None:
         if not self._writable:
             raise Forbidden("Bank management is off. The operator can turn it on with --allow-bank-management.")
 
-    async def publish(self, token_id: str, bank_id: str, raw: Any, files: Mapping[str, BinaryIO]) -> QuestionSummary:
+    async def publish(
+        self, token_id: str, bank_id: str, raw: Any, files: Mapping[str, BinaryIO], existing: Existing = "refuse"
+    ) -> QuestionSummary:
         """Files that the question does not declare, such as `solution.py`, are kept private beside it."""
         bank = self.require_owner(token_id, bank_id)
         # Shielded, so that the folder and the catalog agree even if the request is dropped.
-        return await asyncio.shield(self._publish(bank, raw, files))
+        return await asyncio.shield(self._publish(bank, raw, files, existing))
 
-    async def _publish(self, bank: BankInfo, raw: Any, files: Mapping[str, BinaryIO]) -> QuestionSummary:
-        question_id = _publishable_id(raw, files)
+    async def _publish(
+        self, bank: BankInfo, raw: Any, files: Mapping[str, BinaryIO], existing: Existing
+    ) -> QuestionSummary:
+        question_id = publishable_id(raw, files)
         async with self._writing:
-            folder = self._root / bank.bank_id / question_id
-            if question_id in self._catalog.entries or folder.exists():
-                raise BadRequest(f"The id {question_id} is in use. Ids are unique across all banks.")
-            frozen = await asyncio.to_thread(self._write, folder, raw, files)
+            folder, old = self._root / bank.bank_id / question_id, self._catalog.entries.get(question_id)
+            is_ours = old and old.summary.bank_id == bank.bank_id and folder.exists()
+            if (old or folder.exists()) and (existing == "refuse" or not is_ours):
+                raise _in_use(question_id)
+            same_as = old.frozen.version if old and existing == "same" else None
+            frozen = await asyncio.to_thread(self._write, folder, raw, files, same_as)
             entry = Entry.of(frozen, bank.bank_id, bank.owner)
             self._catalog.add(entry)
-            bank.question_count += 1
+            bank.question_count += not old
         return entry.summary
 
-    def _write(self, folder: Path, raw: Any, files: Mapping[str, BinaryIO]) -> FrozenQuestion:
-        """The question is read back as a restart would read it, and only then moved into its bank."""
+    def _write(self, folder: Path, raw: Any, files: Mapping[str, BinaryIO], same_as: str | None) -> FrozenQuestion:
         with tempfile.TemporaryDirectory(dir=self._root, prefix=".incoming-") as incoming:
-            draft = Path(incoming) / folder.name
-            draft.mkdir()
-            for name, content in files.items():
-                _copy(content, draft, name)
+            frozen = stage(draft := Path(incoming) / folder.name, raw, files, self._blobs)
+            if same_as and frozen.version != same_as:
+                raise _in_use(folder.name)
             try:
-                source = yaml.dump(raw, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, encoding="utf-8")
-                frozen, unusable = freeze(load_yaml(source), draft, self._blobs)
-            except (InvalidQuestion, YamlError, UnicodeError) as error:
-                raise InvalidInput(f"The question cannot be published: {error}.") from None
-            except OSError as error:
-                if error.errno != errno.ENAMETOOLONG:
-                    raise
-                raise InvalidInput("The question names a file whose name is too long.") from None
-            if unusable:
-                raise InvalidInput(f"The question could never be scored: {'; '.join(why for _, why in unusable)}.")
-            (draft / QUESTION_FILE).write_bytes(source)
-            draft.rename(folder)
+                if folder.exists():
+                    folder.rename(folder.with_name(_REPLACED + folder.name))
+                draft.rename(folder)
+            finally:
+                _settle_replacements(folder.parent)
         return frozen
 
 
-def _publishable_id(raw: Any, files: Mapping[str, BinaryIO]) -> str:
+def _in_use(question_id: str) -> BadRequest:
+    return BadRequest(f"The id {question_id} is in use. Ids are unique across all banks.")
+
+
+def _settle_replacements(bank: Path) -> None:
+    """An old version goes if the new one has arrived, and comes back if not."""
+    for old in bank.glob(f"{_REPLACED}*"):
+        if (folder := bank / old.name.removeprefix(_REPLACED)).exists():
+            shutil.rmtree(old)
+        else:
+            old.rename(folder)
+
+
+def stage(folder: Path, raw: Any, files: Mapping[str, BinaryIO], blobs: Blobs) -> FrozenQuestion:
+    """Writes the question to a new folder, and reads it back as a restart would."""
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        _copy(content, folder, name)
+    try:
+        source = yaml.dump(raw, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, encoding="utf-8")
+        frozen, unusable = freeze(load_yaml(source), folder, blobs)
+    except (InvalidQuestion, YamlError, UnicodeError) as error:
+        raise InvalidInput(f"The question cannot be published: {error}.") from None
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        raise InvalidInput("The question names a file whose name is too long.") from None
+    if unusable:
+        raise InvalidInput(f"The question could never be scored: {'; '.join(why for _, why in unusable)}.")
+    (folder / QUESTION_FILE).write_bytes(source)
+    return frozen
+
+
+def publishable_id(raw: Any, files: Collection[str]) -> str:
     """The original answers 400 for a bad id or file, and 422 for the rest of the schema."""
-    if isinstance(raw, dict) and "id" in raw and not _QUESTION_ID.fullmatch(str(raw["id"])):
+    if isinstance(raw, dict) and "id" in raw and not QUESTION_ID.fullmatch(str(raw["id"])):
         raise BadRequest("A published question's id holds only letters, digits, '_' and '-'.")
     try:
         question = validate_question(raw)

@@ -13,7 +13,7 @@ from bench_server.bank_check import BankChecker
 from bench_server.blobs import Blobs
 from bench_server.catalog import Catalog, official_banks
 from bench_server.custom_banks import Banks
-from bench_server.grading.grader import open_grader
+from bench_server.grading.grader import Grader, open_grader
 from bench_server.grading.queue import GradingQueue
 from bench_server.history import History
 from bench_server.leaderboard import Leaderboard
@@ -49,6 +49,7 @@ class Services:
     regrades: Regrades
     results: Results
     bank_checker: BankChecker
+    grader: Grader
 
 
 @asynccontextmanager
@@ -94,4 +95,5 @@ async def open_services(options: Options) -> AsyncIterator[Services]:
             banks=banks,
             results=Results(submission_store),
             bank_checker=BankChecker(blobs, grader),
+            grader=grader,
         )

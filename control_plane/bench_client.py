@@ -4,6 +4,7 @@ It is on aiohttp because every attempt makes three requests, and httpx2 takes se
 """
 
 import asyncio
+import io
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
@@ -12,8 +13,10 @@ from urllib.parse import quote, urlencode
 
 import aiohttp
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 from yarl import URL
 
+from assay_core.drafting import Check, CheckRequest, Proof, ProofRequest
 from assay_core.errors import InvalidInput, Unavailable, UpstreamRefused
 from assay_core.protocol import (
     BankReport,
@@ -48,6 +51,7 @@ _CATALOG: TypeAdapter[CatalogPage | list[QuestionSummary]] = TypeAdapter(Catalog
 _ENTRIES, _GRADES, _OBJECT = TypeAdapter(list[TaskEntry]), TypeAdapter(list[Grade]), TypeAdapter(dict[str, Any])
 _INFO, _REPORT, _PREVIEW = TypeAdapter(ServerInfo), TypeAdapter(BankReport), TypeAdapter(QuestionPreview)
 _RUN, _TASK, _RECEIPT, _JOB = TypeAdapter(Run), TypeAdapter(Task), TypeAdapter(Receipt), TypeAdapter(Job)
+_NAMES, _CHECK, _PROOF = TypeAdapter(list[str]), TypeAdapter(Check), TypeAdapter(Proof)
 _PLANS = TypeAdapter(list[Plan])
 
 
@@ -175,6 +179,29 @@ class BenchClient:
     async def check_bank(self, folder: Path) -> BankReport:
         return await self._call(_REPORT, "POST", "/bank-checks", json={"path": str(folder)}, timeout=3600)
 
+    async def verifiers(self) -> list[str]:
+        return await self._call(_NAMES, "GET", "/verifiers")
+
+    async def check_draft(self, request: CheckRequest) -> Check:
+        return await self._call(_CHECK, "POST", "/draft-checks", json=request.model_dump())
+
+    async def prove_draft(self, request: ProofRequest, files: Mapping[str, bytes]) -> Proof:
+        return await self._call(_PROOF, "POST", "/draft-proofs", data=_form("proof", request, files), timeout=3600)
+
+    async def bank(self, bank_id: str) -> dict[str, Any] | None:
+        try:
+            return await self._call(_OBJECT, "GET", _path("question-banks", bank_id))
+        except Unknown:
+            return None
+
+    async def create_bank(self, bank_id: str, name: str) -> None:
+        await self._send("POST", "/question-banks", json={"bank_id": bank_id, "name": name})
+
+    async def publish(self, bank_id: str, question: Any, files: Mapping[str, bytes], *, replace: bool) -> None:
+        method, root = ("PUT", "banks") if self.extensions else ("POST", "question-banks")
+        path, params = _path(root, bank_id, "questions"), {"replace": True} if replace else None
+        await self._send(method, path, params=params, data=_form("question", question, files), timeout=300)
+
     async def _call(self, reply: TypeAdapter[T], method: str, path: str, **options: Any) -> T:
         body = await self._send(method, path, **options)
         try:
@@ -219,6 +246,14 @@ class BenchClient:
             raise Unknown(f"The benchmark server at {self.url} answered 404: {detail}")
         kind = Unavailable if status >= 500 or status in {408, 429} else UpstreamRefused
         raise kind(f"The benchmark server at {self.url} answered {status}: {detail}")
+
+
+def _form(name: str, value: Any, files: Mapping[str, bytes]) -> aiohttp.FormData:
+    form = aiohttp.FormData(quote_fields=False, default_to_multipart=True)
+    form.add_field(name, to_json(value).decode())
+    for path, content in files.items():
+        form.add_field("data_files", io.BytesIO(content), filename=path, content_type="application/octet-stream")
+    return form
 
 
 def _path(*parts: str) -> str:

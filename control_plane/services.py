@@ -8,6 +8,10 @@ from dataclasses import dataclass, field
 
 from assay_core.database import Database
 from control_plane.accounts import Accounts
+from control_plane.authoring.completions import Completions
+from control_plane.authoring.drafts import Drafts
+from control_plane.authoring.examiner import Examiner
+from control_plane.authoring.publishing import Publisher
 from control_plane.bench_link import BenchLink
 from control_plane.campaigns.launcher import Launcher
 from control_plane.campaigns.recovery import settle_stranded
@@ -31,6 +35,7 @@ from control_plane.settings import Settings
 from control_plane.setup import Setup
 from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
+from control_plane.store.drafts import DraftStore, UserBankStore
 from control_plane.store.question_sets import QuestionSetStore
 from control_plane.store.results import ResultStore
 from control_plane.store.sessions import SessionStore
@@ -52,6 +57,8 @@ class Services:
     exports: Exports
     regrades: Regrades
     catalog: Catalog
+    completions: Completions
+    drafts: Drafts
     question_sets: QuestionSets
     sessions: Sessions
     structures: Structures
@@ -87,6 +94,9 @@ async def open_services(
         stack.push_async_callback(structures.close)
         campaigns = Campaigns(home, settings, os.environ, launcher, scheduler)
         comparisons = Comparisons(campaigns, ResultStore(database))
+        completions = Completions(settings, os.environ, executor, launcher)
+        publisher = Publisher(settings, link, UserBankStore(database))
+        drafts = Drafts(home, DraftStore(database), Examiner(link, launcher), publisher)
         yield Services(
             home=home,
             settings=settings,
@@ -101,6 +111,8 @@ async def open_services(
             regrades=Regrades(home, settings, link, launcher, scheduler),
             forecasts=Forecasts(campaigns, ResultStore(database), link, scheduler.max_concurrency),
             catalog=Catalog(link),
+            completions=completions,
+            drafts=drafts,
             question_sets=QuestionSets(QuestionSetStore(database)),
             sessions=sessions,
             structures=structures,

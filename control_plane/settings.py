@@ -26,6 +26,10 @@ ENVIRONMENT = {
     "ASSAY_EXECUTOR": "executor",
     "ASSAY_RAY_ADDRESS": "ray_address",
     "ASSAY_SANDBOX": "sandbox.backend",
+    "MAT_BENCH_QUESTION_BANK_ROOT": "benchmark.question_bank_root",
+    "MKB_EXTRACTION_MODEL": "session_question_generator.model",
+    "MKB_LLM_API_KEY": "session_question_generator.api_key",
+    "MKB_LLM_API_BASE": "session_question_generator.base_url",
     "LLM_MODEL": "llm.model",
     "LLM_API_KEY": "llm.api_key",
     "LLM_BASE_URL": "llm.base_url",
@@ -100,6 +104,7 @@ class Section(BaseModel):
 class BenchmarkSettings(Section):
     server_url: Url | None = None
     token: Secret | None = Field(default=None, repr=False)
+    question_bank_root: HostPath | None = None
     patience_seconds: float = Field(default=120, ge=0)
     grading_seconds: float = Field(default=3600, gt=0, allow_inf_nan=False)
 
@@ -112,6 +117,13 @@ class ModelSettings(Section):
 
 class NamedModel(ModelSettings):
     model: Annotated[str, AfterValidator(_callable_model)]
+
+
+class GeneratorSettings(ModelSettings):
+    """The model is for `mkb_projection` alone."""
+
+    plugin: Literal["builtin_llm", "mkb_projection"] = "builtin_llm"
+    template_path: HostPath | None = None
 
 
 class NamedAgent(Section):
@@ -143,6 +155,7 @@ class Settings(Section):
     agents: Annotated[
         dict[Annotated[str, AfterValidator(_agent_name)], NamedAgent], BeforeValidator(_without_empty)
     ] = {}
+    session_question_generator: GeneratorSettings = GeneratorSettings()
     judges: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     prices: Annotated[dict[str, Price], BeforeValidator(_without_empty)] = {}
     sandbox: SandboxSettings = SandboxSettings()
@@ -171,6 +184,8 @@ def load_settings(path: Path, environment: Mapping[str, str]) -> Settings:
         assign(merged, "benchmark.token", environment.get("MAT_BENCH_TOKEN") or None)
     if settings.llm.base_url != stored.llm.base_url:
         assign(merged, "llm.api_key", environment.get("LLM_API_KEY") or None)
+    if settings.session_question_generator.base_url != stored.session_question_generator.base_url:
+        assign(merged, "session_question_generator.api_key", environment.get("MKB_LLM_API_KEY") or None)
     return Settings.model_validate(merged)
 
 

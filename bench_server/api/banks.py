@@ -10,7 +10,7 @@ from assay_core.errors import BadRequest, Conflict
 from assay_core.forms import MAX_FORM_BYTES, form_schema, read_form
 from assay_core.protocol import BankReport, QuestionSummary
 from bench_server.api.dependencies import Bench, Caller
-from bench_server.custom_banks import BankDetail, BankInfo, BankRequest
+from bench_server.custom_banks import BankDetail, BankInfo, BankRequest, Existing
 
 router = APIRouter(tags=["banks"])
 extensions = APIRouter(tags=["banks"])
@@ -62,13 +62,25 @@ async def create_own_bank(bench: Bench, caller: Caller, request: BankRequest) ->
 @extensions.post("/banks/{bank_id}/questions", **_PUBLISH)
 async def publish(bench: Bench, caller: Caller, request: Request, bank_id: str) -> Published:
     """A multipart form: the JSON part `question`, and files whose file names are their paths in its folder."""
+    return await _publish(bench, caller, request, bank_id, "refuse")
+
+
+@extensions.put("/banks/{bank_id}/questions", **_PUBLISH | {"status_code": 200})
+async def put_question(
+    bench: Bench, caller: Caller, request: Request, bank_id: str, replace: bool = False
+) -> Published:
+    """Like POST, but safe to repeat. With `replace`, it is a new version of the bank's question of that id."""
+    return await _publish(bench, caller, request, bank_id, "replace" if replace else "same")
+
+
+async def _publish(bench: Bench, caller: Caller, request: Request, bank_id: str, existing: Existing) -> Published:
     bench.banks.require_owner(caller.token_id, bank_id)
     async with read_form(request, "question") as (text, files):
         try:
             raw = from_json(text or "")
         except ValueError as error:
             raise BadRequest(f"The part `question` is not JSON: {error}.") from None
-        summary = await bench.banks.publish(caller.token_id, bank_id, raw, files)
+        summary = await bench.banks.publish(caller.token_id, bank_id, raw, files, existing)
     return Published(**summary.model_dump(), question_id=summary.id)
 
 

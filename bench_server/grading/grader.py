@@ -1,6 +1,7 @@
 """Grades one submission to one frozen question."""
 
 import asyncio
+import copy
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import PurePosixPath
@@ -39,6 +40,12 @@ class Grader:
         self._jury = Jury(options.judges, options.parallel_checklist_workers)
         self._verifier_turns = asyncio.Semaphore(options.grading_workers)
         self._jury_turns = asyncio.Semaphore(options.grading_workers)
+
+    def over(self, blobs: Blobs) -> "Grader":
+        """For files that are kept elsewhere. It shares this one's processes, judges and limits."""
+        other = copy.copy(self)
+        other._blobs = blobs
+        return other
 
     async def grade(
         self,

@@ -2,14 +2,26 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Column, Computed, Index, MetaData, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from assay_core.database import json_field
+from assay_core.drafting import Fault, Proof
 from assay_core.protocol import Grade, TaskEntry
 from assay_core.submission import Usage
 from control_plane.attempt.sandbox.policy import SandboxPolicy
+from control_plane.authoring.models import (
+    DraftStatus,
+    Generation,
+    Refinement,
+    Source,
+    SourceWork,
+    Spent,
+    StoredFile,
+    Template,
+)
 from control_plane.campaigns.models import Configuration, EarlierTry, Origin, Provenance, Summary, TaskPayload, Work
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus
 from control_plane.regrading.models import GradeHistory, Regrade
@@ -183,6 +195,57 @@ class SessionRow(Table, Spend, table=True):
     error: str | None = None
     created_at: float = Field(default_factory=time.time)
     updated_at: float = Field(default_factory=time.time)
+
+
+class DraftRow(Table, table=True):
+    __tablename__ = "drafts"
+
+    draft_id: str = Field(primary_key=True)
+    owner_id: str = Field(index=True)
+    shared: bool = False
+    batch_id: str | None = None
+    status: str = DraftStatus.INVALID
+    question_id: str | None = None
+    intent: str | None = None
+    version: int = 1
+    # The published draft that it is a new version of.
+    revises: str | None = None
+    model_written: bool = False
+    refinement_count: int = 0
+    published_bank_id: str | None = None
+    created_at: float = Field(default_factory=time.time)
+    updated_at: float = Field(default_factory=time.time)
+    spent: Spent = json_field(Spent, default_factory=Spent)
+    source: Source = json_field(Source, default_factory=Source)
+    faults: list[Fault] = json_field(list[Fault], default_factory=list)
+    needed_files: list[str] = json_field(list[str], default_factory=list)
+    files: dict[str, StoredFile] = json_field(dict[str, StoredFile], default_factory=dict)
+    question_yaml: str
+    generation: Generation | None = json_field(Generation, default=None)
+    evidence: dict[str, Any] | None = json_field(dict[str, Any], default=None)
+    work: SourceWork | None = json_field(SourceWork, default=None)
+    proof: Proof | None = json_field(Proof, default=None)
+    refinements: list[Refinement] = json_field(list[Refinement], default_factory=list)
+
+
+class TemplateRow(Table, table=True):
+    __tablename__ = "question_templates"
+
+    owner_id: str = Field(primary_key=True)
+    template_id: str = Field(primary_key=True)
+    template: Template = json_field(Template)
+
+
+class UserBankRow(Table, table=True):
+    """The bank that was created for a user at a benchmark server."""
+
+    __tablename__ = "user_banks"
+    __table_args__ = (UniqueConstraint("server", "bank_id"),)
+
+    # Its URL, or empty for the local server.
+    server: str = Field(primary_key=True)
+    owner_id: str = Field(primary_key=True)
+    bank_id: str
 
 
 def session_id(campaign_id: str, position: int) -> str:

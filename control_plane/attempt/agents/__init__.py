@@ -19,8 +19,9 @@ AGENTS = {
 }
 # The kinds that go on with `Attempt.next_turn`.
 CONVERSING = {"adk", "reference", "noop", FOLDER, COMMAND, REMOTE}
-PROBE = "probe"
+PROBE, COMPLETION, PROJECTION = "probe", "completion", "projection"
 _MODULES = AGENTS | {PROBE: "control_plane.attempt.agents.probe"}
+_MODULES |= {kind: f"control_plane.authoring.in_worker.{kind}" for kind in (COMPLETION, PROJECTION)}
 
 _loaded: dict[tuple[str, str | None], Agent] = {}
 _loading = threading.Lock()

@@ -43,6 +43,38 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_campaigns_status"), ["status"], unique=False)
 
     op.create_table(
+        "drafts",
+        sa.Column("draft_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.Column("batch_id", sa.String(), nullable=True),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("question_id", sa.String(), nullable=True),
+        sa.Column("intent", sa.String(), nullable=True),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("revises", sa.String(), nullable=True),
+        sa.Column("model_written", sa.Boolean(), nullable=False),
+        sa.Column("refinement_count", sa.Integer(), nullable=False),
+        sa.Column("published_bank_id", sa.String(), nullable=True),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("updated_at", sa.Float(), nullable=False),
+        sa.Column("spent", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("faults", sa.Text(), nullable=False),
+        sa.Column("needed_files", sa.Text(), nullable=False),
+        sa.Column("files", sa.Text(), nullable=False),
+        sa.Column("question_yaml", sa.String(), nullable=False),
+        sa.Column("generation", sa.Text(), nullable=True),
+        sa.Column("evidence", sa.Text(), nullable=True),
+        sa.Column("work", sa.Text(), nullable=True),
+        sa.Column("proof", sa.Text(), nullable=True),
+        sa.Column("refinements", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("draft_id"),
+    )
+    with op.batch_alter_table("drafts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_drafts_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
         "question_sets",
         sa.Column("set_id", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),
@@ -53,6 +85,13 @@ def upgrade() -> None:
         sa.Column("question_ids", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("set_id"),
         sa.UniqueConstraint("owner_id", "name"),
+    )
+    op.create_table(
+        "question_templates",
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("template_id", sa.String(), nullable=False),
+        sa.Column("template", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "template_id"),
     )
     op.create_table(
         "sessions",
@@ -94,6 +133,14 @@ def upgrade() -> None:
     with op.batch_alter_table("tokens", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_tokens_user_id"), ["user_id"], unique=False)
 
+    op.create_table(
+        "user_banks",
+        sa.Column("server", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("bank_id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("server", "owner_id"),
+        sa.UniqueConstraint("server", "bank_id"),
+    )
     op.create_table(
         "users",
         sa.Column("user_id", sa.String(), nullable=False),

@@ -1,0 +1,1 @@
+"""Questions that are not published yet. Nothing here is stored."""

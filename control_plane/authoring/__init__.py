@@ -1,0 +1,1 @@
+"""Writing questions: drafts, and what they are made from."""
