@@ -21,6 +21,7 @@ from bench_server.bank import QUESTION_FILE, Bank, InvalidQuestion, Problem, fre
 from bench_server.blobs import Blobs
 from bench_server.catalog import Catalog, Entry
 from bench_server.frozen import FrozenQuestion
+from bench_server.question_batches import write_batch
 from bench_server.tokens import OPERATOR
 
 MANIFEST = "bank.yaml"
@@ -185,6 +186,23 @@ class Banks:
             self._catalog.add(entry)
             bank.question_count += not old
         return entry.summary
+
+    async def publish_batch(self, token_id: str, bank_id: str, questions: list[dict[str, Any]]) -> int:
+        """All of them or none. Returns how many were new."""
+        return await asyncio.shield(self._publish_batch(self.require_owner(token_id, bank_id), questions))
+
+    async def _publish_batch(self, bank: BankInfo, questions: list[dict[str, Any]]) -> int:
+        def write() -> list[Entry]:
+            named = [(_publishable_id(raw, {}), raw) for raw in questions]
+            new = write_batch(self._root / bank.bank_id, named, self._catalog.entries, self._blobs)
+            return [Entry.of(frozen, bank.bank_id, bank.owner) for frozen in new]
+
+        async with self._writing:
+            entries = await asyncio.to_thread(write)
+            for entry in entries:
+                self._catalog.add(entry)
+            bank.question_count += len(entries)
+        return len(entries)
 
     def _write(self, folder: Path, raw: Any, files: Mapping[str, BinaryIO], same_as: str | None) -> FrozenQuestion:
         with tempfile.TemporaryDirectory(dir=self._root, prefix=".incoming-") as incoming:

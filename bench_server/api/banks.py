@@ -11,6 +11,7 @@ from assay_core.forms import MAX_FORM_BYTES, form_schema, read_form
 from assay_core.protocol import BankReport, QuestionSummary
 from bench_server.api.dependencies import Bench, Caller
 from bench_server.custom_banks import BankDetail, BankInfo, BankRequest, Existing
+from bench_server.question_batches import MAX_BATCH, MAX_BATCH_BYTES
 
 router = APIRouter(tags=["banks"])
 extensions = APIRouter(tags=["banks"])
@@ -82,6 +83,20 @@ async def _publish(bench: Bench, caller: Caller, request: Request, bank_id: str,
             raise BadRequest(f"The part `question` is not JSON: {error}.") from None
         summary = await bench.banks.publish(caller.token_id, bank_id, raw, files, existing)
     return Published(**summary.model_dump(), question_id=summary.id)
+
+
+@extensions.post("/banks/{bank_id}/question-batches", status_code=201, max_body_size=MAX_BATCH_BYTES)
+async def publish_batch(bench: Bench, caller: Caller, request: Request, bank_id: str) -> dict[str, int]:
+    """A JSON list of questions without files: all are published, or none. Sending it again adds nothing."""
+    # Read here and not as a parameter, so that only the bank's owner can make the server hold so much.
+    bench.banks.require_owner(caller.token_id, bank_id)
+    try:
+        questions = from_json(await request.body())
+    except ValueError as error:
+        raise BadRequest(f"The body is not JSON: {error}.") from None
+    if not isinstance(questions, list) or len(questions) > MAX_BATCH:
+        raise BadRequest(f"Send a JSON list of at most {MAX_BATCH:,} questions.")
+    return {"added": await bench.banks.publish_batch(caller.token_id, bank_id, questions)}
 
 
 @extensions.post("/bank-checks")

@@ -64,6 +64,8 @@ class AttemptSpec(BaseModel):
     instruction: str | None = None
     # The question's own Python solution; only the `reference` agent is given it.
     solution: str | None = None
+    # What the `recorded` agent hands in.
+    recorded_answer: str | None = None
     # Asks a remote agent for its quick mode.
     flash: bool = False
     max_turns: int = 50

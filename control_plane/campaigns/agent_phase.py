@@ -13,6 +13,7 @@ from control_plane.attempt.spec import LIMITS, AttemptSpec, Ending, Event, Outco
 from control_plane.campaigns.context import Context
 from control_plane.campaigns.meter import Pause
 from control_plane.campaigns.models import TaskPayload, Work
+from control_plane.campaigns.recorded import RECORDED, frozen_answers
 from control_plane.campaigns.states import AttemptStatus, Cause
 from control_plane.executors.base import Executor
 from control_plane.records.event_log import EventLog
@@ -108,6 +109,9 @@ class AgentPhase:
         solution = None
         if configuration.agent == "reference":
             solution = await context.ask_bench(context.bench.solution, task.run_id, task.question_id)
+        recorded = None
+        if configuration.agent == RECORDED:
+            recorded = frozen_answers(context.home.evaluations / context.campaign.campaign_id)[task.question_id]
         return AttemptSpec(
             attempt_id=attempt.attempt_id,
             session_id=session_id(context.campaign.campaign_id, attempt.position),
@@ -117,6 +121,7 @@ class AgentPhase:
             inputs=list(inputs.values()),
             model=context.model,
             solution=solution,
+            recorded_answer=recorded,
             sandbox=context.sandbox,
             history=history,
             **context.agent,

@@ -22,6 +22,7 @@ from control_plane.campaigns.context import Context
 from control_plane.campaigns.meter import Meter
 from control_plane.campaigns.models import MAX_ATTEMPTS, Configuration, Credentials
 from control_plane.campaigns.provenance import agent_fields, freeze_agent
+from control_plane.campaigns.recorded import RECORDED, freeze_answers
 from control_plane.campaigns.scheduler import Scheduler
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
 from control_plane.disk import disk_problem, keep_reserve
@@ -106,6 +107,9 @@ class Launcher:
             bench = await self._link.connect(url)
             on_error = CampaignStatus.FAILED
             runs, tasks = await _freeze(campaign, bench, together.like if together else None)
+            if configuration.agent == RECORDED:
+                folder = self._home.evaluations / campaign_id
+                await asyncio.to_thread(freeze_answers, folder, configuration.banks, runs[0].question_ids)
             on_error = CampaignStatus.DRAFT
             judged = [task.question_id for task in tasks if task.needs_judge]
             judges = await self._require_jury(campaign, bench, some_of(judged)) if judged else None
@@ -196,7 +200,7 @@ class Launcher:
             await self.seat_jury()
         judges = info.judges if (info := await bench.info()) else None
         # A baseline costs nothing, and its other criteria are worth seeing.
-        if judges or campaign.configuration.baseline:
+        if judges or (campaign.configuration.baseline and campaign.configuration.agent != RECORDED):
             return judges or []
         fix = (
             f"Start the benchmark server at {url} with --llm-judge PROVIDER/MODEL"

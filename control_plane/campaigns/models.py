@@ -13,7 +13,7 @@ from control_plane.attempt.spec import Ending
 from control_plane.campaigns.states import AttemptStatus
 from control_plane.settings import Secret, Url
 
-BASELINES = ("reference", "noop")
+BASELINES = ("reference", "noop", "recorded")
 MAX_ATTEMPTS = 1_000_000
 
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]

@@ -26,7 +26,7 @@ async def matrix(screen: Screen, set_id: Annotated[str | None, Query(alias="set"
     assay = screen.assay
     questions = (await assay.question_sets.get(screen.user, set_id)).question_ids if set_id else []
     form = Configuration(max_parallelism=assay.scheduler.max_concurrency, question_ids=questions)
-    agents = ["adk", *assay.settings().agents, *BASELINES]
+    agents = ["adk", *assay.settings().agents, *(one for one in BASELINES if one != "recorded")]
     return screen.show("matrix", form=form, models=assay.setup.offered_models(), agents=agents)
 
 

@@ -1,13 +1,18 @@
 // Calls to the REST routes, and how their outcome is shown.
 
 export async function call(method, url, body) {
+  return (await send(method, url, body)).json().catch(() => ({}));
+}
+
+// The response itself, for a reply that is not JSON.
+export async function send(method, url, body) {
   const json = body !== undefined && !(body instanceof FormData);
   const options = { method, body: json ? JSON.stringify(body) : body, headers: json ? { "Content-Type": "application/json" } : {} };
   const response = await fetch(url, options).catch(() => {
     throw new Error("The server cannot be reached. Check that it is running, and try again.");
   });
+  if (response.ok) return response;
   const reply = await response.json().catch(() => ({}));
-  if (response.ok) return reply;
   if (response.status === 401) throw new Error("You are signed out. Sign in again in another tab, then repeat this.");
   throw Object.assign(new Error(describe(reply.detail) || `The server answered ${response.status}.`), { refused: "detail" in reply });
 }

@@ -13,6 +13,7 @@ AGENTS = {
     "adk": "control_plane.attempt.agents.adk.agent",
     "reference": "control_plane.attempt.agents.reference",
     "noop": "control_plane.attempt.agents.noop",
+    "recorded": "control_plane.attempt.agents.recorded",
     FOLDER: "control_plane.attempt.agents.adk_folder.agent",
     COMMAND: "control_plane.attempt.agents.command",
     REMOTE: "control_plane.attempt.agents.remote",

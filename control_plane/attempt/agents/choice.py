@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-BUILT_IN = ("adk", "reference", "noop")
+BUILT_IN = ("adk", "reference", "noop", "recorded")
 FOLDER, COMMAND, REMOTE = "adk_folder", "cmd", "remote"
 FORMS = "adk, reference, noop, adk:DIR, cmd:COMMAND, remote:URL"
 _KINDS = {"adk": FOLDER, "cmd": COMMAND, "remote": REMOTE}

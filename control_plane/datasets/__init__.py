@@ -1,0 +1,1 @@
+"""Banks made from tables of questions and answers."""
