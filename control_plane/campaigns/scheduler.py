@@ -19,6 +19,7 @@ from control_plane.campaigns.context import Context, Superseded
 from control_plane.campaigns.grading_phase import GradingPhase
 from control_plane.campaigns.meter import Pause
 from control_plane.campaigns.models import Configuration
+from control_plane.campaigns.size import useful_parallelism
 from control_plane.campaigns.states import AttemptStatus, Cause
 from control_plane.disk import disk_problem, release_reserve
 from control_plane.executors.base import Executor
@@ -58,9 +59,9 @@ class Scheduler:
         return list(self._running)
 
     def warm(self, configuration: Configuration, model: ModelEndpoint) -> None:
-        self.executor.warm(
-            configuration.choice.kind, model.provider, min(configuration.max_parallelism, self.max_concurrency)
-        )
+        wanted = min(configuration.max_parallelism, self.max_concurrency)
+        width = useful_parallelism(wanted, configuration.question_ids, configuration.banks, configuration.repeats)
+        self.executor.warm(configuration.choice.kind, model.provider, width)
 
     def seconds_left(self, campaign_id: str, unfinished: int) -> float | None:
         """At the pace since it was last started or resumed."""

@@ -25,6 +25,7 @@ def _path(campaign_id: str, *more: str) -> str:
 
 
 async def run_campaign(request: dict[str, Any], *, as_json: bool, dry_run: bool = False) -> int:
+    from control_plane.campaigns.size import useful_parallelism
     from control_plane.cli.launch_request import complete_request
     from control_plane.server import Expected
     from control_plane.settings import load_settings
@@ -54,7 +55,9 @@ async def run_campaign(request: dict[str, Any], *, as_json: bool, dry_run: bool 
     # Only the built-in agents are loaded ahead of the campaign.
     kind = request["agent"] if request["agent"] in BUILT_IN else "noop"
     provider = (request["model_name"] or "").partition("/")[0].replace("local", "openai") or None
-    async with connect(home, Expected(kind, provider, request["max_parallelism"])) as connection:
+    wanted = request["max_parallelism"] or settings.max_concurrency
+    width = useful_parallelism(wanted, request["question_ids"], request["banks"], request["repeats"])
+    async with connect(home, Expected(kind, provider, width)) as connection:
         return await _see_through(connection, launch, as_json=as_json)
 
 
