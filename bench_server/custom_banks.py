@@ -193,7 +193,7 @@ class Banks:
 
     async def _publish_batch(self, bank: BankInfo, questions: list[dict[str, Any]]) -> int:
         def write() -> list[Entry]:
-            named = [(_publishable_id(raw, {}), raw) for raw in questions]
+            named = [(publishable_id(raw, ()), raw) for raw in questions]
             new = write_batch(self._root / bank.bank_id, named, self._catalog.entries, self._blobs)
             return [Entry.of(frozen, bank.bank_id, bank.owner) for frozen in new]
 

@@ -10,6 +10,7 @@ from control_plane.api import (
     campaigns,
     catalog,
     comparisons,
+    datasets,
     experiments,
     exports,
     question_sets,
@@ -33,6 +34,7 @@ def create_app(services: Services, host_names: Collection[str] = ()) -> FastAPI:
     for module in (
         experiments,
         exports,
+        datasets,
         upkeep,
         campaigns,
         comparisons,

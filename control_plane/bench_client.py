@@ -63,6 +63,10 @@ class Unknown(UpstreamRefused):
     status_code = 404
 
 
+class Taken(UpstreamRefused):
+    pass
+
+
 class BenchClient:
     """Raises `Unavailable` when another try may work, and `UpstreamRefused` or `InvalidInput` when it will not."""
 
@@ -202,6 +206,10 @@ class BenchClient:
         path, params = _path(root, bank_id, "questions"), {"replace": True} if replace else None
         await self._send(method, path, params=params, data=_form("question", question, files), timeout=300)
 
+    async def publish_batch(self, bank_id: str, questions: list[dict[str, Any]]) -> None:
+        body, path = io.BytesIO(to_json(questions)), _path("banks", bank_id, "question-batches")
+        await self._send("POST", path, data=body, headers={"Content-Type": "application/json"}, timeout=_FREEZE_SECONDS)
+
     async def _call(self, reply: TypeAdapter[T], method: str, path: str, **options: Any) -> T:
         body = await self._send(method, path, **options)
         try:
@@ -242,6 +250,8 @@ class BenchClient:
                 f"The benchmark server at {self.url} does not accept our token. "
                 "Get one from its operator, then run `assay config set benchmark.token=TOKEN`."
             )
+        if status == 409:
+            raise Taken(f"The benchmark server at {self.url} answered 409: {detail}")
         if status == 404:
             raise Unknown(f"The benchmark server at {self.url} answered 404: {detail}")
         kind = Unavailable if status >= 500 or status in {408, 429} else UpstreamRefused

@@ -21,6 +21,7 @@ from control_plane.catalog import Catalog
 from control_plane.checks.service import Checks
 from control_plane.comparisons.forecast import Forecasts
 from control_plane.comparisons.service import Comparisons
+from control_plane.datasets.service import Datasets
 from control_plane.executors.base import Executor
 from control_plane.experiments.service import Experiments
 from control_plane.export.service import Exports
@@ -59,6 +60,7 @@ class Services:
     catalog: Catalog
     completions: Completions
     drafts: Drafts
+    datasets: Datasets
     question_sets: QuestionSets
     sessions: Sessions
     structures: Structures
@@ -113,6 +115,7 @@ async def open_services(
             catalog=Catalog(link),
             completions=completions,
             drafts=drafts,
+            datasets=Datasets(home, publisher, campaigns),
             question_sets=QuestionSets(QuestionSetStore(database)),
             sessions=sessions,
             structures=structures,

@@ -49,6 +49,12 @@ class Publisher:
         await bench.publish(bank_id, question, files, replace=replace)
         return bank_id
 
+    async def claim(self, user: User) -> tuple[BenchClient, str]:
+        """The user's bank, created if need be, and its server."""
+        url = self._link.configured_url
+        bench = await self._link.connect(url)
+        return bench, await self._claim(user, bench, url or "")
+
     async def _claim(self, user: User, bench: BenchClient, server: str) -> str:
         async with self._claiming:
             own = await self._store.get(server, user.user_id)

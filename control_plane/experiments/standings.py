@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from control_plane.analysis.comparison import Side
 from control_plane.analysis.ranking import Ranking, frontier, rank
 from control_plane.analysis.results import scores_of
+from control_plane.campaigns.recorded import RECORDED
 from control_plane.campaigns.views import CampaignView
 from control_plane.experiments.views import Experiment, ExperimentSummary, GridRow, Variant
 
@@ -12,7 +13,9 @@ from control_plane.experiments.views import Experiment, ExperimentSummary, GridR
 def standings(summary: ExperimentSummary, members: Sequence[tuple[CampaignView, Side]]) -> Experiment:
     sides = {side.campaign_id: side for _, side in members}
     # The newest first, so that after an edit to a question it is the outdated campaigns that drop out.
-    ranking = rank(list(reversed(sides.values())))
+    recorded = [campaign.campaign_id for campaign, _ in members if campaign.configuration.agent == RECORDED]
+    ranking = rank([side for campaign_id, side in reversed(sides.items()) if campaign_id not in recorded])
+    ranking.unranked.update(dict.fromkeys(recorded, "These are recorded answers, which no agent gave here."))
     variants = [_variant(*member, summary.campaign_ids.index(member[0].campaign_id) + 1, ranking) for member in members]
     variants.sort(key=lambda one: (one.rank is None, one.rank or 0, -(one.mean_score or 0)))
     # The reference solutions are free and perfect, and nobody can ship them.

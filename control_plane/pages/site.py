@@ -12,6 +12,7 @@ from control_plane.pages import (
     campaigns,
     catalog,
     comparisons,
+    datasets,
     experiments,
     launch,
     regrades,
@@ -23,7 +24,18 @@ from control_plane.pages.screen import page
 
 
 def add_to(app: FastAPI) -> None:
-    for module in (comparisons, experiments, campaigns, regrades, catalog, launch, sessions, settings, sign_in):
+    for module in (
+        comparisons,
+        experiments,
+        campaigns,
+        regrades,
+        catalog,
+        datasets,
+        launch,
+        sessions,
+        settings,
+        sign_in,
+    ):
         app.include_router(module.router, include_in_schema=False, dependencies=[Depends(require_same_origin)])
     serve_static_files(app)
     show_errors_as_pages(app, _error_page)

@@ -21,7 +21,10 @@ _MARKUP = regex.compile(
 )
 _TYPOGRAPHY = str.maketrans("−–‐‑’‘“”«»。", '----\'\'"""".')
 _SENTENCE_END = regex.compile(r"(?<!\b(?:approx|ca|e\.g|i\.e))[.!]++(?:\s++|$)|\n\s*+")
-_DOUBTS = r"maybe|perhaps|possibly|probably|might|unsure|uncertain|guess|alternatively|not (?:sure|certain)|could (?:also )?be"
+_DOUBTS = (
+    r"maybe|perhaps|possibly|probably|might|unsure|uncertain|guess|alternatively|not (?:sure|certain)"
+    r"|could (?:also )?be"
+)
 HEDGE = regex.compile(rf"\b(?:{_DOUBTS}|or|either|may|likely|vs|versus|if|unless)\b|[?或]|可能", regex.IGNORECASE)
 DENIAL = regex.compile(
     r"\b(?:not|no|never|neither|nor|cannot|except|but|wrong|incorrect|false|unlikely|doubt)\b|n't\b|[≠不]",

@@ -55,7 +55,7 @@ class FinalAnswer(Verifier):
     tolerance: float = Field(default=0, ge=0)
     unit: str = Field(default="", max_length=60)
     choice: str | None = Field(default=None, pattern="^[A-Z]$")
-    options: dict[str, str] = {}
+    options: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
