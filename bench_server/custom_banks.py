@@ -7,16 +7,19 @@ import shutil
 import tempfile
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
+from operator import not_
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import yaml
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, computed_field
 
+from assay_core.bank_profile import BankProfile
 from assay_core.bounded_yaml import YamlError, load_yaml
 from assay_core.errors import BadRequest, Conflict, Forbidden, InvalidInput, NotFound
 from assay_core.paths import relative_path, write_atomically
 from assay_core.protocol import QuestionSummary
+from assay_core.validation import describe_errors
 from bench_server.bank import QUESTION_FILE, Bank, InvalidQuestion, Problem, freeze, load_bank, validate_question
 from bench_server.blobs import Blobs
 from bench_server.catalog import Catalog, Entry
@@ -48,6 +51,7 @@ class Manifest(BaseModel, coerce_numbers_to_str=True):
     created_at: datetime | None = None
     # A token's id. A folder that was put into the store by hand is the operator's.
     owner: str = OPERATOR
+    evalhub: BankProfile | None = Field(default=None, exclude_if=not_)
 
 
 class BankInfo(BaseModel):
@@ -58,6 +62,7 @@ class BankInfo(BaseModel):
     created_at: datetime | None
     question_count: int = 0
     owner: str = Field(default=OPERATOR, exclude=True)
+    evalhub: BankProfile | None = Field(default=None, exclude_if=not_)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -104,8 +109,9 @@ class Banks:
         try:
             if file.exists():
                 manifest = Manifest.model_validate(load_yaml(file.read_bytes()) or {})
-        except (YamlError, ValidationError):
-            self._catalog.problems.append(Problem(file, None, MANIFEST, "it is not a mapping of name and description"))
+        except (YamlError, ValidationError) as error:
+            cause = describe_errors(error.errors()[:3]) if isinstance(error, ValidationError) else str(error)
+            self._catalog.problems.append(Problem(file, None, MANIFEST, cause))
         custom = source == "custom"
         return BankInfo(
             bank_id=bank.bank_id,
@@ -115,6 +121,7 @@ class Banks:
             created_at=manifest.created_at if custom else None,
             owner=manifest.owner if custom else OPERATOR,
             question_count=len(bank.questions),
+            evalhub=manifest.evalhub,
         )
 
     def all(self) -> list[BankInfo]:

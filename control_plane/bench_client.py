@@ -192,6 +192,12 @@ class BenchClient:
     async def prove_draft(self, request: ProofRequest, files: Mapping[str, bytes]) -> Proof:
         return await self._call(_PROOF, "POST", "/draft-proofs", data=_form("proof", request, files), timeout=3600)
 
+    async def banks(self) -> list[dict[str, Any]]:
+        try:
+            return await self._call(TypeAdapter(list[dict[str, Any]]), "GET", "/question-banks")
+        except Unknown:
+            return []
+
     async def bank(self, bank_id: str) -> dict[str, Any] | None:
         try:
             return await self._call(_OBJECT, "GET", _path("question-banks", bank_id))

@@ -22,6 +22,8 @@ from control_plane.checks.service import Checks
 from control_plane.comparisons.forecast import Forecasts
 from control_plane.comparisons.service import Comparisons
 from control_plane.datasets.service import Datasets
+from control_plane.evalhub.banks import BankProvider
+from control_plane.evalhub.jobs import Jobs
 from control_plane.executors.base import Executor
 from control_plane.experiments.service import Experiments
 from control_plane.export.service import Exports
@@ -37,6 +39,7 @@ from control_plane.setup import Setup
 from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.drafts import DraftStore, UserBankStore
+from control_plane.store.jobs import JobStore
 from control_plane.store.question_sets import QuestionSetStore
 from control_plane.store.results import ResultStore
 from control_plane.store.sessions import SessionStore
@@ -62,6 +65,7 @@ class Services:
     drafts: Drafts
     datasets: Datasets
     question_sets: QuestionSets
+    jobs: Jobs
     sessions: Sessions
     structures: Structures
     setup: Setup
@@ -99,6 +103,9 @@ async def open_services(
         completions = Completions(settings, os.environ, executor, launcher)
         publisher = Publisher(settings, link, UserBankStore(database))
         drafts = Drafts(home, DraftStore(database), Examiner(link, launcher), publisher)
+        question_sets = QuestionSets(QuestionSetStore(database))
+        jobs = Jobs(settings, JobStore(database), campaigns, [BankProvider(link, campaigns, question_sets)])
+        stack.push_async_callback(jobs.close)
         yield Services(
             home=home,
             settings=settings,
@@ -116,7 +123,8 @@ async def open_services(
             completions=completions,
             drafts=drafts,
             datasets=Datasets(home, publisher, campaigns),
-            question_sets=QuestionSets(QuestionSetStore(database)),
+            question_sets=question_sets,
+            jobs=jobs,
             sessions=sessions,
             structures=structures,
             setup=Setup(home, settings),

@@ -72,6 +72,7 @@ async def _greet(plane: ControlPlane, remote: str | None, stop: asyncio.Event, *
     for message in [] if remote else plane.local_bench.messages():
         output.say(message)
     await resume_interrupted(services.scheduler.campaigns, services.launcher)
+    await services.jobs.resume()
     for campaign_id in services.scheduler.running:
         output.say(f"Going on with campaign {campaign_id}")
 

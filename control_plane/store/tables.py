@@ -24,6 +24,7 @@ from control_plane.authoring.models import (
 )
 from control_plane.campaigns.models import Configuration, EarlierTry, Origin, Provenance, Summary, TaskPayload, Work
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus
+from control_plane.evalhub.models import Part, Submission
 from control_plane.regrading.models import GradeHistory, Regrade
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -246,6 +247,31 @@ class UserBankRow(Table, table=True):
     server: str = Field(primary_key=True)
     owner_id: str = Field(primary_key=True)
     bank_id: str
+
+
+class JobRow(Table, table=True):
+    """A group of campaigns that were submitted together. Its state follows from theirs."""
+
+    __tablename__ = "jobs"
+
+    job_id: str = Field(primary_key=True)
+    owner_id: str = Field(index=True)
+    # A hash of the submission.
+    fingerprint: str
+    # A request has named its id, so the answer to its submission arrived.
+    acknowledged: bool = False
+    cancelled: bool = False
+    # Some of its campaigns are still to be started.
+    unstarted: bool = True
+    # It has an experiment, and the trackers are still to be told of its end.
+    unreported: bool
+    experiment_url: str | None = None
+    threshold: float
+    created_at: float = Field(default_factory=time.time)
+    submission: Submission = json_field(Submission)
+    parts: list[Part] = json_field(list[Part])
+    # For each part, the `kind` of its provider.
+    kinds: list[str] = json_field(list[str])
 
 
 def session_id(campaign_id: str, position: int) -> str:

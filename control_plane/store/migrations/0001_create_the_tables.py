@@ -75,6 +75,26 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_drafts_owner_id"), ["owner_id"], unique=False)
 
     op.create_table(
+        "jobs",
+        sa.Column("job_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("acknowledged", sa.Boolean(), nullable=False),
+        sa.Column("cancelled", sa.Boolean(), nullable=False),
+        sa.Column("unstarted", sa.Boolean(), nullable=False),
+        sa.Column("unreported", sa.Boolean(), nullable=False),
+        sa.Column("experiment_url", sa.String(), nullable=True),
+        sa.Column("threshold", sa.Float(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("submission", sa.Text(), nullable=False),
+        sa.Column("parts", sa.Text(), nullable=False),
+        sa.Column("kinds", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("job_id"),
+    )
+    with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_jobs_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
         "question_sets",
         sa.Column("set_id", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),

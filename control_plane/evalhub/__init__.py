@@ -1,0 +1,1 @@
+"""Providers, benchmarks, collections and jobs: Assay in the terms of EvalHub's clients."""
