@@ -30,7 +30,7 @@ def import_dataset(
     decimal: Annotated[Literal["point", "comma"] | None, Option(help="Settles numbers such as 1,234.")] = None,
     name: Annotated[str | None, Option(help="It begins every id. Default: the folder's name.")] = None,
     domain: Annotated[str, Option(help="Of every question.")] = "agnostic",
-    sheet: Annotated[str | None, Option(help="Default: the first that is not empty.")] = None,
+    sheet: Annotated[str | None, Option(help="Default: the first with a header.")] = None,
     header_row: Annotated[int | None, Option(min=1, help="Default: guessed.")] = None,
     skip_incomplete: Annotated[bool, Option("--skip-incomplete", help="List and skip rows that lack a cell.")] = False,
     judge_context: Annotated[bool, Option(help="With a context, judge faithfulness and relevance.")] = True,
@@ -71,7 +71,7 @@ def import_dataset(
         print(json.dumps(imported.report.model_dump(mode="json") | {"out": str(out)}))
     else:
         # A cell could hold a terminal's control codes.
-        print("\n".join("".join(filter(str.isprintable, line)) for line in _lines(imported.report, out)))
+        typer.echo("\n".join("".join(filter(str.isprintable, line)) for line in _lines(imported.report, out)))
 
 
 def _lines(report: "Report", out: Path) -> list[str]:

@@ -24,6 +24,8 @@ def read_table(file: IO[bytes], file_name: str, options: ImportOptions) -> Table
     if len(content) > MAX_FILE_BYTES:
         hint = " If it is a campaign's bundle, use `assay bundle import FILE`." if suffix == ".zip" else ""
         raise InvalidInput(f"The file is over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it.{hint}")
+    if not content:
+        raise InvalidInput("The file is empty.")
     if content.startswith(b"PK\x03\x04"):
         _require_workbook(content)
         table = read_workbook(content, options)

@@ -10,10 +10,12 @@ from typing import Any
 
 from assay_core.errors import InvalidInput
 from assay_core.validation import some_of
-from control_plane.datasets.grid import table_of
+from control_plane.datasets.columns import known_names
+from control_plane.datasets.grid import HEADER_WITHIN, header_likeness, table_of
 from control_plane.datasets.options import ImportOptions
-from control_plane.datasets.table import MAX_UNPACKED_BYTES, Table, require_within
+from control_plane.datasets.table import MAX_COLUMNS, MAX_UNPACKED_BYTES, Table, require_within
 
+_SHEETS_TRIED = 20
 _DIGITS_FORMAT = re.compile(r"(0+)(?:\.(0+))?")
 _LITERAL = re.compile(r'"[^"]*"|\\.')
 
@@ -28,8 +30,8 @@ def read_workbook(content: bytes, options: ImportOptions) -> Table:
             sheets = {sheet.title: sheet for sheet in book.worksheets if sheet.sheet_state == "visible"}
             if options.sheet and options.sheet not in sheets:
                 raise InvalidInput(f"There is no sheet {options.sheet!r}. The sheets are {some_of(list(sheets), 20)}.")
-            filled = (title for title, sheet in sheets.items() if _begins_with_text(sheet))
-            title = options.sheet or next(filled, next(iter(sheets)))
+            known = known_names(options.columns)
+            title = options.sheet or max(list(sheets)[:_SHEETS_TRIED], key=lambda one: _fit(sheets[one], known))
             table = table_of(_lines(sheets[title]), options)
     except InvalidInput:
         raise
@@ -41,8 +43,11 @@ def read_workbook(content: bytes, options: ImportOptions) -> Table:
     return table
 
 
-def _begins_with_text(sheet: Any) -> bool:
-    return any(any(row) for row in sheet.iter_rows(max_row=100, max_col=50, values_only=True))
+def _fit(sheet: Any, known: set[str]) -> tuple[int, int]:
+    """Whether the sheet has a header, then whether it has more than a cover's one column."""
+    top = sheet.iter_rows(max_row=HEADER_WITHIN, max_col=MAX_COLUMNS, values_only=True)
+    rows = [[str(value) for value in row if value is not None] for row in top]
+    return max(((header_likeness(row, known), min(2, len(row))) for row in rows), default=(0, 0))
 
 
 def _lines(sheet: Any) -> Iterator[list[str]]:

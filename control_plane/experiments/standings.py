@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from control_plane.analysis.comparison import Side
 from control_plane.analysis.ranking import Ranking, frontier, rank
-from control_plane.analysis.results import scores_of
+from control_plane.analysis.results import QuestionResult, scores_of
 from control_plane.campaigns.recorded import RECORDED
 from control_plane.campaigns.views import CampaignView
 from control_plane.experiments.views import Experiment, ExperimentSummary, GridRow, Variant
@@ -12,8 +12,8 @@ from control_plane.experiments.views import Experiment, ExperimentSummary, GridR
 
 def standings(summary: ExperimentSummary, members: Sequence[tuple[CampaignView, Side]]) -> Experiment:
     sides = {side.campaign_id: side for _, side in members}
-    # The newest first, so that after an edit to a question it is the outdated campaigns that drop out.
     recorded = [campaign.campaign_id for campaign, _ in members if campaign.configuration.agent == RECORDED]
+    # The newest first, so that after an edit to a question it is the outdated campaigns that drop out.
     ranking = rank([side for campaign_id, side in reversed(sides.items()) if campaign_id not in recorded])
     ranking.unranked.update(dict.fromkeys(recorded, "These are recorded answers, which no agent gave here."))
     variants = [_variant(*member, summary.campaign_ids.index(member[0].campaign_id) + 1, ranking) for member in members]
@@ -61,10 +61,11 @@ def _variant(campaign: CampaignView, side: Side, number: int, ranking: Ranking) 
 
 
 def _grid(sides: Sequence[Side]) -> list[GridRow]:
-    rows = [
-        GridRow(question_id=key, scores=[side.results[key].mean if key in side.results else None for side in sides])
-        for key in dict.fromkeys(key for side in sides for key in side.results)
-    ]
+    rows = []
+    for key in dict.fromkeys(key for side in sides for key in side.results):
+        cells = [side.results.get(key) or QuestionResult(key) for side in sides]
+        marks = [bool(cell.overridden) for cell in cells]
+        rows.append(GridRow(question_id=key, scores=[cell.mean for cell in cells], overridden=marks))
     return sorted(rows, key=_spread, reverse=True)
 
 

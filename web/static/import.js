@@ -10,7 +10,7 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 const notice = (tone, ...children) =>
   Object.assign(element("p", `notice ${tone} prose`, ...children), { role: tone === "bad" ? "alert" : "status" });
 const link = (href, text) => Object.assign(element("a", "", text), { href });
-const row = (tag, cells) => element("tr", "", ...cells.map((text) => element(tag, tag === "td" ? "prose" : "", text)));
+const row = (tag, cells) => element("tr", "", ...cells.map((text) => element(tag, text.includes("\n") ? "prose" : "", text)));
 
 // Only what the user chose. The server guesses the rest.
 let columns = {};
@@ -35,8 +35,14 @@ function offer(select, names, chosen, none) {
 function show(report) {
   const names = report.available_columns;
   for (const role of ROLES) offer(field(role), names, [report.columns[role]], "None");
-  offer(field("choices"), names, report.columns.choices ?? []);
-  offer(field("sheet"), report.sheets, [field("sheet").value], "The first");
+  const box = (value) => Object.assign(element("input", ""), { type: "checkbox", name: "choices", value });
+  const boxes = () => [...part("choices").querySelectorAll("input")];
+  // Boxes that stay keep the keyboard's focus.
+  if (JSON.stringify(boxes().map((one) => one.value)) !== JSON.stringify(names)) {
+    part("choices").replaceChildren(...names.map((name) => element("label", "", box(name), ` ${name}`)));
+  }
+  for (const one of boxes()) one.checked = report.columns.choices?.includes(one.value);
+  offer(field("sheet"), report.sheets, [field("sheet").value], "Guessed");
   field("name").placeholder = report.name;
   const kinds = Object.entries(report.verifiers).map(([kind, count]) => `${count.toLocaleString("en")} ${kind}`);
   part("summary").textContent = `${counted(report.questions, "question")} from ${counted(report.rows, "row")}: ${kinds.join(", ")}.`;
@@ -78,7 +84,7 @@ form.addEventListener("change", ({ target }) => {
   if (target.name === "file") field("sheet").value = field("header_row").value = "";
   if (["file", "sheet", "header_row"].includes(target.name)) columns = {};
   if (ROLES.includes(target.name)) columns[target.name] = target.value;
-  if (target.name === "choices") columns.choices = [...target.selectedOptions].map((option) => option.value);
+  if (target.name === "choices") columns.choices = new FormData(form).getAll("choices");
   preview();
 });
 
@@ -86,7 +92,7 @@ part("publish").onclick = () =>
   busyWith(form, async () => {
     const done = await call("POST", "/api/datasets/publish", upload());
     const catalog = link(`/catalog?${new URLSearchParams({ tags: done.tag })}`, "See them in the catalog");
-    const outcome = [notice("good", `Your bank ${done.bank_id} has the ${counted(done.questions, "question")}. `, catalog)];
+    const outcome = [notice("good", `Added ${counted(done.questions, "question")} to your bank ${done.bank_id}. `, catalog)];
     if (done.campaign_id) outcome.push(notice("good", link(`/campaigns/${done.campaign_id}`, "See the grades of the recorded answers")));
     if (done.campaign_error) outcome.push(notice("bad", `The recorded answers are not graded. ${done.campaign_error} Then add the file again.`));
     showOutcome(form, ...outcome);

@@ -30,7 +30,7 @@ _CLAIM = regex.compile(
         (?:\ is\ (?:correct|right|the\ (?P<aside>[^,;:]*+))|,?\ (?:because|since|as)\ (?P<reason>.*+))?""",
     regex.IGNORECASE | regex.VERBOSE,
 )
-_YES_OR_NO = regex.compile(rf"^{_RIGHT} ?[,;:—-] ?(?!(?i:yes|no|true|false)\W*$)")
+_YES_OR_NO = regex.compile(rf"^{_RIGHT} ?[,;:—-] ?+(?!(?i:yes|no|true|false)\W*$)")
 _ANOTHER_CLAIM = regex.compile(rf"{_IS} (?!{_RIGHT})(?:\S+ )?\S+$")
 _RIVAL_CLAIM = regex.compile(rf"(?:^|{_IS})\W*{_RIVAL}\W*$|^\W*{_RIVAL} is (?:also )?(?:correct|right)")
 _COURTESY = regex.compile(r"(?i)thanks|thank you|done|explanation|reasoning")
@@ -140,9 +140,11 @@ class FinalAnswer(Verifier):
             return False
         if not self._is(numbers[0], wanted) or not all(self._restates(one, wanted) for one in numbers[1:]):
             return False
+        # Prose that marks no answer may only be passing through this value on its way to another.
+        in_passing = not said.marked and bool(regex.search(r"\pL", first.partition(stated)[0] + numbers[0].before))
         for sentence in rest:
             others = [one for one in read_numbers(sentence) if not self._is(one, wanted)]
-            if SECOND_THOUGHT.search(sentence) or (others and _takes_back(sentence, said)):
+            if SECOND_THOUGHT.search(sentence) or (others and (in_passing or _takes_back(sentence, said))):
                 return False
         return True
 
