@@ -30,7 +30,7 @@ def change_settings(home: Home, changes: Mapping[str, Any]) -> list[str]:
         changes.setdefault("benchmark.token", None)
     moved = [
         f"{section}.api_key"
-        for section in ("llm", *(f"models.{name}" for name in typed["models"]))
+        for section in ("llm", "session_question_generator", *(f"models.{name}" for name in typed["models"]))
         if f"{section}.api_key" not in changes and _key_would_move(_at(before, section), _at(typed, section))
     ]
     _write(

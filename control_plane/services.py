@@ -11,7 +11,9 @@ from control_plane.accounts import Accounts
 from control_plane.authoring.completions import Completions
 from control_plane.authoring.drafts import Drafts
 from control_plane.authoring.examiner import Examiner
+from control_plane.authoring.generation import Generating
 from control_plane.authoring.publishing import Publisher
+from control_plane.authoring.templates import Templates
 from control_plane.bench_link import BenchLink
 from control_plane.campaigns.launcher import Launcher
 from control_plane.campaigns.recovery import settle_stranded
@@ -38,7 +40,7 @@ from control_plane.settings import Settings
 from control_plane.setup import Setup
 from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
-from control_plane.store.drafts import DraftStore, UserBankStore
+from control_plane.store.drafts import DraftStore, TemplateStore, UserBankStore
 from control_plane.store.jobs import JobStore
 from control_plane.store.question_sets import QuestionSetStore
 from control_plane.store.results import ResultStore
@@ -63,6 +65,8 @@ class Services:
     catalog: Catalog
     completions: Completions
     drafts: Drafts
+    templates: Templates
+    generating: Generating
     datasets: Datasets
     question_sets: QuestionSets
     jobs: Jobs
@@ -106,6 +110,7 @@ async def open_services(
         question_sets = QuestionSets(QuestionSetStore(database))
         jobs = Jobs(settings, JobStore(database), campaigns, [BankProvider(link, campaigns, question_sets)])
         stack.push_async_callback(jobs.close)
+        templates = Templates(settings, TemplateStore(database), drafts.examiner)
         yield Services(
             home=home,
             settings=settings,
@@ -122,6 +127,8 @@ async def open_services(
             catalog=Catalog(link),
             completions=completions,
             drafts=drafts,
+            templates=templates,
+            generating=Generating(settings, os.environ, completions, drafts, templates, sessions, campaigns),
             datasets=Datasets(home, publisher, campaigns),
             question_sets=question_sets,
             jobs=jobs,
