@@ -90,5 +90,19 @@ sandbox:
   # Folders within those mounts to put first on PATH.
   path: []
 
+# Public benchmarks. See docs/public-benchmarks.md.
+inspect:
+  # The Python that has inspect-evals. By default, Assay's own.
+  # python: /opt/inspect/bin/python
+  # The tasks that users who are not admins may run. Their code runs outside the sandbox.
+  open_tasks: []
+
+# Where jobs with an `experiment` are logged. See docs/mlflow.md.
+mlflow:
+  # tracking_uri: http://localhost:5000
+  # The Python that has MLflow. By default, Assay's own.
+  # python: /opt/mlflow/bin/python
+  timeout_seconds: 120
+
 # Names by which browsers reach this server, besides localhost, its addresses and the machine's own name.
 allowed_hosts: []

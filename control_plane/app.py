@@ -15,6 +15,7 @@ from control_plane.api import (
     experiments,
     exports,
     generation,
+    public,
     question_sets,
     regrades,
     server,
@@ -36,6 +37,7 @@ def create_app(services: Services, host_names: Collection[str] = ()) -> FastAPI:
     for module in (
         experiments,
         exports,
+        public,
         datasets,
         upkeep,
         campaigns,

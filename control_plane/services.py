@@ -26,12 +26,15 @@ from control_plane.comparisons.service import Comparisons
 from control_plane.datasets.service import Datasets
 from control_plane.evalhub.banks import BankProvider
 from control_plane.evalhub.jobs import Jobs
+from control_plane.evalhub.provider import Provider
 from control_plane.executors.base import Executor
 from control_plane.experiments.service import Experiments
 from control_plane.export.service import Exports
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
 from control_plane.local_models import LocalModels
+from control_plane.public.provider import PublicProvider
+from control_plane.public.service import PublicBenchmarks, fail_stranded
 from control_plane.question_sets import QuestionSets
 from control_plane.records.structures import Structures
 from control_plane.regrading.service import Regrades
@@ -46,6 +49,7 @@ from control_plane.store.question_sets import QuestionSetStore
 from control_plane.store.results import ResultStore
 from control_plane.store.sessions import SessionStore
 from control_plane.store.tables import MIGRATIONS, Table
+from control_plane.tracking.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ class Services:
     datasets: Datasets
     question_sets: QuestionSets
     jobs: Jobs
+    public: PublicBenchmarks
     sessions: Sessions
     structures: Structures
     setup: Setup
@@ -94,6 +99,7 @@ async def open_services(
         stack.push_async_callback(local_models.close)
         scheduler = Scheduler(CampaignStore(database), executor, settings().max_concurrency)
         stack.push_async_callback(scheduler.close)
+        await fail_stranded(scheduler.campaigns)
         await settle_stranded(home, scheduler.campaigns)
         launcher = Launcher(home, settings, os.environ, link, scheduler, local_models)
         accounts = Accounts(AccountStore(database))
@@ -108,7 +114,11 @@ async def open_services(
         publisher = Publisher(settings, link, UserBankStore(database))
         drafts = Drafts(home, DraftStore(database), Examiner(link, launcher), publisher)
         question_sets = QuestionSets(QuestionSetStore(database))
-        jobs = Jobs(settings, JobStore(database), campaigns, [BankProvider(link, campaigns, question_sets)])
+        exports = Exports(home, settings, os.environ, database, campaigns)
+        public = PublicBenchmarks(home, settings, os.environ, launcher, scheduler)
+        tracker = Tracker(settings, os.environ, campaigns, scheduler.campaigns, exports)
+        providers: list[Provider] = [BankProvider(link, campaigns, question_sets), PublicProvider(public)]
+        jobs = Jobs(settings, JobStore(database), campaigns, providers, [tracker.job_ended])
         stack.push_async_callback(jobs.close)
         templates = Templates(settings, TemplateStore(database), drafts.examiner)
         yield Services(
@@ -121,7 +131,8 @@ async def open_services(
             campaigns=campaigns,
             comparisons=comparisons,
             experiments=Experiments(settings, campaigns, comparisons),
-            exports=Exports(home, settings, os.environ, database, campaigns),
+            exports=exports,
+            public=public,
             regrades=Regrades(home, settings, link, launcher, scheduler),
             forecasts=Forecasts(campaigns, ResultStore(database), link, scheduler.max_concurrency),
             catalog=Catalog(link),

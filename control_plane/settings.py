@@ -46,6 +46,10 @@ def _http_url(text: str) -> str:
     return str(url).rstrip("/")
 
 
+def _tracking_uri(text: str) -> str:
+    return text if text.startswith("file:///") else _http_url(text)
+
+
 def _header_value(text: str) -> str:
     if not (text.isascii() and text.strip().isprintable()):
         raise ValueError("holds a character that cannot be sent in a header. Copy it again")
@@ -148,6 +152,17 @@ class SandboxSettings(Section):
     path: Annotated[list[HostPath], BeforeValidator(_comma_separated)] = []
 
 
+class InspectSettings(Section):
+    python: HostPath | None = None
+    open_tasks: Annotated[list[str], BeforeValidator(_comma_separated)] = []
+
+
+class MlflowSettings(Section):
+    tracking_uri: Annotated[str, AfterValidator(_tracking_uri)] | None = None
+    python: HostPath | None = None
+    timeout_seconds: int = Field(default=120, ge=1, le=86_400)
+
+
 class Settings(Section):
     benchmark: BenchmarkSettings = BenchmarkSettings()
     llm: ModelSettings = ModelSettings()
@@ -159,6 +174,8 @@ class Settings(Section):
     judges: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     prices: Annotated[dict[str, Price], BeforeValidator(_without_empty)] = {}
     sandbox: SandboxSettings = SandboxSettings()
+    inspect: InspectSettings = InspectSettings()
+    mlflow: MlflowSettings = MlflowSettings()
     allowed_hosts: Annotated[list[str], BeforeValidator(_comma_separated)] = []
     max_concurrency: int = Field(default=4, ge=1)
     local_max_tokens: int = Field(default=8192, ge=1)

@@ -53,6 +53,11 @@ def require_runnable(campaign: CampaignRow) -> None:
         raise Conflict(
             f"Campaign {campaign.campaign_id} was imported, and cannot be run or graded here. Launch a new one."
         )
+    if task := campaign.configuration.public:
+        raise Conflict(
+            f"Inspect runs and scores campaign {campaign.campaign_id}, so it cannot be resumed, retried or regraded. "
+            f"Run it again with `assay public run {task.task}`."
+        )
 
 
 class Launcher:

@@ -11,6 +11,7 @@ from control_plane.attempt.agents.choice import AgentChoice, is_agent_name, pars
 from control_plane.attempt.sandbox.policy import HostPath
 from control_plane.attempt.spec import Ending
 from control_plane.campaigns.states import AttemptStatus
+from control_plane.public.models import PublicTask
 from control_plane.settings import Secret, Url
 
 BASELINES = ("reference", "noop", "recorded")
@@ -65,6 +66,8 @@ class Configuration(BaseModel):
     max_cost_usd: Dollars | None = None
     # Folders on the control plane's machine to take the questions from, in place of the catalog.
     banks: list[Path] = []
+    # Set by the control plane: a task that Inspect runs, with its own agent, limits and scoring.
+    public: PublicTask | None = Field(default=None, exclude_if=lambda task: task is None)
 
     @property
     def baseline(self) -> bool:
@@ -72,7 +75,7 @@ class Configuration(BaseModel):
 
     @property
     def choice(self) -> AgentChoice:
-        return parse_agent(self.agent)
+        return AgentChoice("inspect", self.public.task) if self.public else parse_agent(self.agent)
 
     @property
     def calls_model(self) -> bool:
@@ -139,6 +142,8 @@ class CampaignRequest(Configuration, Credentials):
     experiment: ExperimentName | None = None
     # Every question of `banks`, else of the catalog.
     all_questions: bool = False
+    # Public benchmarks have a route of their own.
+    public: None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _selects_something(self) -> Self:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from assay_core.errors import AssayError, InvalidInput
-from control_plane.cli import compare_commands, datasets, experiments, export, upkeep
+from control_plane.cli import compare_commands, datasets, experiments, export, public, upkeep
 
 app = typer.Typer(
     help="Find out whether your AI agent got better, and why.",
@@ -27,6 +27,7 @@ app.add_typer(bank, name="bank")
 app.add_typer(config, name="config")
 app.add_typer(token, name="token")
 app.add_typer(experiments.commands, name="experiment")
+app.add_typer(public.commands, name="public")
 app.add_typer(export.bundle, name="bundle")
 app.command()(export.export)
 app.add_typer(compare_commands.commands)

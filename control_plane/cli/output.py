@@ -40,6 +40,8 @@ def announce(campaign: Json, address: Address) -> None:
 def advise(campaign: Json) -> None:
     if campaign["status"] == "paused":
         say(f"To go on: assay resume {campaign['campaign_id']}")
+    elif campaign["status"] == "failed" and (task := campaign["configuration"].get("public")):
+        say(f"To run it again: assay public run {task['task']}")
     elif campaign["status"] == "failed" and (summary := campaign["result_summary"])["scored"] < summary["attempts"]:
         say(f"To redo the unscored attempts: assay retry {campaign['campaign_id']}")
     elif campaign["status"] == "active":

@@ -73,7 +73,7 @@ class Exports:
 
     async def export(self, user: User, campaign_id: str, wanted: Format) -> Export:
         view = await self._campaigns.get(user, campaign_id)
-        campaign_id, keys = view.campaign_id, self._redactor()
+        campaign_id, keys = view.campaign_id, self.redactor()
         rows = self._attempts(campaign_id, asyncio.get_running_loop())
         campaign = keys.value(view.model_dump(mode="json"))
         attempts = (keys.value(AttemptView.of(row).model_dump(mode="json")) for row in rows)
@@ -123,7 +123,7 @@ class Exports:
             yield from rows
             start = rows[-1].position + 1
 
-    def _redactor(self) -> Redactor:
+    def redactor(self) -> Redactor:
         # The file too, since a variable may override a key that is stored there.
         sections = self._settings().model_dump(), read_config(self._home.config), self._environment
         named = [secret for section in sections for secret in secrets_in(section)]

@@ -16,6 +16,7 @@ from control_plane.pages import (
     drafts,
     experiments,
     launch,
+    public,
     regrades,
     sessions,
     settings,
@@ -28,6 +29,7 @@ def add_to(app: FastAPI) -> None:
     for module in (
         comparisons,
         experiments,
+        public,
         campaigns,
         regrades,
         catalog,

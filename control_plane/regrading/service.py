@@ -66,7 +66,7 @@ class Regrades:
         own = [
             row
             for row in await self._campaigns.visible(user.user_id)
-            if row.owner_id == user.user_id and row.started_at and not row.origin
+            if row.owner_id == user.user_id and row.started_at and not (row.origin or row.configuration.public)
         ]
         questions = None
         if campaign_id:

@@ -1,0 +1,1 @@
+"""Logs ended jobs to MLflow."""
