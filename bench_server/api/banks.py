@@ -66,7 +66,7 @@ async def publish(bench: Bench, caller: Caller, request: Request, bank_id: str) 
     return await _publish(bench, caller, request, bank_id, "refuse")
 
 
-@extensions.put("/banks/{bank_id}/questions", **_PUBLISH | {"status_code": 200})
+@extensions.put("/banks/{bank_id}/questions", max_body_size=MAX_FORM_BYTES, openapi_extra=form_schema("question"))
 async def put_question(
     bench: Bench, caller: Caller, request: Request, bank_id: str, replace: bool = False
 ) -> Published:

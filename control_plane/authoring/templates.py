@@ -29,7 +29,7 @@ class TemplateSummary(BaseModel):
     sha256: str
 
     @classmethod
-    def of(cls, template_id: str, template: Template, **more: Any) -> Self:
+    def of(cls, template_id: str, template: Template, /, **more: Any) -> Self:
         shown = {name: getattr(template, name) for name in ("name", "template_version", "sha256")}
         return cls(template_id=template_id, is_default=template_id == DEFAULT, **shown, **more)
 

@@ -196,3 +196,23 @@ def test_others_only_read_a_shared_draft_and_publish_an_upload_to_their_own_bank
     own = f"{DRAFTS}/{other.ok('POST', '/api/adk-sessions/evaluation-question-drafts', files=files)['draft_id']}"
     assert other.ok("POST", f"{own}/proof")["proof"]["verdict"] == "sound"
     assert publish(other, own)["published_bank_id"] == f"user-{other.name}"
+
+
+def test_a_bank_that_was_not_made_for_the_user_is_never_theirs(shop):
+    work = shop.worked_session(shop.admin)
+    banks = {publish(shop.admin, shop.draft(client=shop.admin, session=work)[0])["published_bank_id"] for _ in "12"}
+    assert [bank.startswith("user-owner-") for bank in banks] == [True]
+
+
+@pytest.mark.parametrize("name", ["anthropic", "gemini"])
+def test_other_providers_write_drafts_too(shop, name):
+    _, draft = shop.draft(model_name=name)
+    assert (shop.model.requests[-1].provider, draft["status"], draft["cost_usd"]) == (name, "ready_for_review", None)
+
+
+def test_a_proof_asks_the_judges_and_counts_their_cost(shop):
+    criterion = {"id": "density", "criterion": "It gives the density.", "verify": "llm_binary_judge", "weight": 1}
+    path, _ = shop.draft(written(scoring_checklist=[criterion]))
+    proved = shop.author.ok("POST", f"{path}/proof")
+    assert proved["proof"]["verdict"] == "sound", proved["proof"]
+    assert proved["cost_usd"] == pytest.approx(5 * 0.02)

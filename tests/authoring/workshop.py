@@ -47,9 +47,15 @@ class Workshop(World):
                 "llm": {"model": "openai/scripted", "base_url": self.model.url(), "api_key": KEY},
                 "prices": {"openai/scripted": {"input": 1000, "output": 2000}},
                 "benchmark": {"question_bank_root": str(self.exports)},
+                "models": {
+                    name: {"model": f"{name}/scripted", "base_url": self.model.url(name), "api_key": KEY}
+                    for name in ("anthropic", "gemini")
+                },
+                "judges": ["openai/scripted"],
                 "workers": 1,
             }
             (self.assay.home / "config.yaml").write_text(json.dumps(config))
+            (self.assay.home / "bench" / "question_banks" / "user-owner").mkdir(parents=True)
             with self.assay.serve() as plane:
                 self.url, self.link, self.admin = plane.url, plane.link, plane.api
                 self.work = self.worked_session(self.author)
@@ -58,6 +64,8 @@ class Workshop(World):
     def _reply(self, request):
         if "session-question-invocation" in request.prompt:
             return self.replies.pop(0)
+        if not request.body.get("tools"):
+            return json.dumps({"verdict": "pass" if ANSWER in request.prompt else "fail", "reason": "Compared."})
         return ANSWER if request.turn else bash("awk -F, 'NR==2 {print $1/$2}' inputs/sample.csv | tee out.txt")
 
     def worked_session(self, client):
