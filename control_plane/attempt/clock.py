@@ -18,6 +18,8 @@ class Clock:
         self._limit_seconds = limit_seconds
         self._timeout = asyncio.timeout(None)
         self._start = 0.0
+        self._stops = 0
+        self._stopped_at = 0.0
         self._called_at: float | None = None
         # Of the model call that the time limit cut off, if it did.
         self.silent_seconds = 0.0
@@ -57,17 +59,21 @@ class Clock:
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
-        began = time.monotonic()
+        """Stops may overlap. The clock goes on after the last."""
+        if not self._stops:
+            self._stopped_at = time.monotonic()
+        self._stops += 1
         if not self.expired:
             self._timeout.reschedule(None)
         try:
             yield
         finally:
-            self.give_back(time.monotonic() - began)
+            self._stops -= 1
+            self.give_back(time.monotonic() - self._stopped_at)
 
     def give_back(self, seconds: float) -> None:
         """Leave out time that was, or is about to be, lost through no fault of the agent."""
-        if not self.expired:
+        if not (self.expired or self._stops):
             self._start += seconds
             self._set_deadline()
 

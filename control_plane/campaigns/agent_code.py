@@ -12,9 +12,10 @@ from dotenv import dotenv_values
 from assay_core.errors import InvalidInput
 from assay_core.models.endpoint import PROVIDERS
 from assay_core.paths import remove_tree
-from control_plane.attempt.agents.choice import COMMAND, FOLDER
+from control_plane.attempt.agents.choice import COMMAND, FOLDER, environment_of
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.sandbox.view import is_shown
+from control_plane.attempt.secrets import holds_key
 from control_plane.campaigns.models import Configuration
 
 MAX_BYTES, MAX_FILES = 256 * 2**20, 20_000
@@ -29,12 +30,14 @@ def source_folder(configuration: Configuration) -> Path | None:
 
 
 def own_python(configuration: Configuration) -> Path | None:
-    """The virtual environment that is named, else the `.venv` in the agent's folder."""
+    """The virtual environment that is named, else that of the command's program, else the folder's `.venv`."""
     folder, named = source_folder(configuration), configuration.agent_python
     if named and not ((named / "pyvenv.cfg").is_file() and (named / "bin/python").exists()):
         raise InvalidInput(
             f"{named} is not a virtual environment. Name the folder that holds pyvenv.cfg and bin/python."
         )
+    kind, target = configuration.choice
+    named = named or (environment_of(shlex.split(target)[0]) if kind == COMMAND and target else None)
     return named or (folder / ".venv" if folder and (folder / ".venv/pyvenv.cfg").is_file() else None)
 
 
@@ -42,8 +45,12 @@ def own_variables(configuration: Configuration) -> dict[str, str]:
     """What the agent's `.env` sets, without model keys: those stay outside the sandbox."""
     folder = source_folder(configuration)
     values = dotenv_values(folder / ".env", interpolate=False) if folder and (folder / ".env").is_file() else {}
-    keys = {values.get(name) for name in _MODEL_KEYS}
-    return {name: value for name, value in values.items() if value and value not in keys and name.isidentifier()}
+    keys = [values.pop(name, None) for name in _MODEL_KEYS]
+    return {
+        name: value
+        for name, value in values.items()
+        if value and name.isidentifier() and not any(holds_key(value, key) for key in keys)
+    }
 
 
 def copy_code(configuration: Configuration, policy: SandboxPolicy, copy: Path) -> str | None:
@@ -56,7 +63,11 @@ def copy_code(configuration: Configuration, policy: SandboxPolicy, copy: Path) -
     files = {str(path.relative_to(folder)): path for path in _files_in(folder, policy.hidden)} if folder else {}
     if kind == COMMAND and target:
         named = [Path(word) for word in shlex.split(target) if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
+        python = own_python(configuration)
         for index, path in enumerate(named):
+            # A copy of an environment's program would run without its packages.
+            if python and environment_of(str(path)) == python:
+                continue
             if path not in files.values() and not is_shown(path, policy) and not _is_env_file(path.name):
                 files[f"/{index}"] = path
     if copy.exists():

@@ -14,8 +14,10 @@ from control_plane.attempt.spec import Ending
 from control_plane.executors.cluster.executor import RayExecutor
 from tests.executors.helpers import closing, ignore, sleeping, until
 from tests.executors.ray_cluster import kill
+from tests.own_agents.test_gateway import CLIENT
+from tests.own_agents.test_kinds import TEAM
 from tests.support.banks import question, write_question
-from tests.support.model_server import ModelServer, bash
+from tests.support.model_server import ModelServer, bash, call
 from tests.support.processes import Assay, eventually
 
 in_loop = pytest.mark.asyncio(loop_scope="session")
@@ -94,6 +96,9 @@ def test_a_campaign_loses_a_node_and_sessions_go_on(cluster, tmp_path):
     second, answers = cluster.add_node(), HeldAnswers()
     for name in ("q0", "q1"):
         write_question(tmp_path / "bank", question(name), data={"seed.txt": "once\n"})
+    talk = question("talk", follow_ups=["And once more?"])
+    talk["scoring_checklist"][0]["turn"] = 2
+    write_question(tmp_path / "bank", talk)
     assay = Assay(tmp_path / "home", ASSAY_EXECUTOR="ray", ASSAY_RAY_ADDRESS=cluster.address, **cluster.variables)
     with (
         ModelServer(answers) as model,
@@ -119,6 +124,29 @@ def test_a_campaign_loses_a_node_and_sessions_go_on(cluster, tmp_path):
         assert len(assay.files_holding("so it starts again")) == 1 and not assay.files_holding("Too late")
         assert "on every node" in assay("doctor").stdout
         check_a_session(server.api, model, assay.home)
+        check_own_agents(server.api, model, tmp_path)
+
+
+def check_own_agents(api, model, root):
+    """Their code lies where no node can see it, and each holds a conversation."""
+    sources = {
+        "folder/agent.py": TEAM,
+        "command/main.py": f"{CLIENT}chat().read()\nopen('note.txt', 'a').write('x')\n"
+        "print(40 + os.path.getsize('note.txt'), os.environ['DB_TOKEN'])",
+        "command/.env": "DB_TOKEN=a-database-password",
+    }
+    for name, text in sources.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(text)
+    model.script = [call("save", {"text": "6 * 7"}), "Saved.", "It is 42."]
+    command = {"agent": f"cmd:python {root}/command/main.py", "agent_folder": str(root / "command")}
+    for request, answer, calls in (({"agent": f"adk:{root}/folder"}, "It is 42.", 3), (command, "42 [API key]", 2)):
+        campaign = api.settled(api.launch(question_ids=["talk"], **request))
+        (attempt,) = campaign["attempts"]
+        assert (attempt["answer"], attempt["score"], attempt["usage"]["total_tokens"]) == (answer, 1, 15 * calls), (
+            campaign
+        )
+        assert list((root / "home/evaluations" / campaign["campaign_id"]).glob("*/workspace/.turns/1/note.txt"))
 
 
 def check_a_session(api, model, home):

@@ -121,6 +121,56 @@ async def test_a_stream_that_breaks_off_is_an_outage(run_own):
     assert result.outcome.ending == Ending.OUTAGE
 
 
+@pytest.mark.parametrize("ending", [Ending.OUTAGE, Ending.TURN_LIMIT])
+async def test_the_tokens_of_an_unfinished_stream_count(run_own, ending):
+    provider, path, messages, _ = STREAMS["anthropic"]
+    over = threading.Event()
+    # Two calls that only spans tell of get the agent stopped in the middle of its stream.
+    export = {"resourceSpans": [{"scopeSpans": [{"spans": [span(name, operation__name="chat") for name in "AB"]}]}]}
+    then = "stream.read()" if ending == Ending.OUTAGE else f"send('/v1/traces', {export})"
+    source = f"{CLIENT}stream = send({path!r}, {{}})\n{then}"
+    with streaming(provider, messages[:1], lambda: ending == Ending.OUTAGE or over.wait(20)) as (model, _):
+        outcome = (await run_own("cmd", source, model=model, max_turns=1)).outcome
+        over.set()
+    assert (outcome.ending, outcome.usage.prompt_tokens) == (ending, 30)
+
+
+@pytest.mark.parametrize(
+    ("code", "ending"), [("context_length_exceeded", Ending.CONTEXT_FULL), ("server_error", Ending.OUTAGE)]
+)
+async def test_a_full_context_within_a_stream_is_no_outage(run_own, code, ending):
+    messages = [
+        {"type": "response.created", "response": {}},
+        {"type": "response.failed", "response": {"error": {"code": code}}},
+    ]
+    with streaming("openai", messages) as (model, _):
+        result = await run_own("cmd", CLIENT + "print(send('/v1/responses', {}).read())", model=model)
+    assert result.outcome.ending == ending
+    assert (code in result.outcome.answer) == (ending == Ending.CONTEXT_FULL)
+
+
+async def test_a_call_left_behind_is_paid_for_and_uses_none_of_the_agents_time(run_own, tmp_path):
+    source = f"""{CLIENT}import threading, time
+threading.Thread(target=chat, daemon=True).start()
+while not os.path.exists("asked"): time.sleep(0.01)
+print(42)"""
+
+    def slowly(_):
+        (tmp_path / "0/campaign/0/workspace/asked").touch()
+        return Reply("Late.", delay=2)
+
+    with ModelServer(slowly) as server:
+        outcome = (await run_own("cmd", source, model=server.endpoint(), timeout_seconds=2)).outcome
+    assert (outcome.ending, outcome.answer, outcome.usage.total_tokens) == (Ending.FINISHED, "42", 15)
+
+
+async def test_a_request_keeps_no_dearer_tier_and_no_choice_of_a_removed_tool(run_own):
+    source = CLIENT + "chat(tools=[{'type': 'web_search'}], tool_choice='auto', service_tier='priority')"
+    with ModelServer(["Fine."]) as server:
+        await run_own("cmd", source, model=server.endpoint())
+    assert set(server.requests[0].body) == {"model", "messages"}
+
+
 @pytest.mark.parametrize(
     ("reply", "then", "ending"),
     [

@@ -61,18 +61,25 @@ def probe():
 """
 
 
+def probing(kind, secret, server, datagrams):
+    targets = {
+        "SECRET": str(secret),
+        "CHECKOUT": str(CHECKOUT / "pyproject.toml"),
+        "MODEL_PORT": urlsplit(server.url()).port,
+        "UDP_PORT": datagrams.getsockname()[1],
+    }
+    return f"globals().update({targets!r}){PROBES}{ENDS[kind]}"
+
+
 async def test_it_reaches_its_workspace_and_its_gateway_and_nothing_else(run_own, tmp_path, kind, backend):
     (secret := tmp_path / "answers.txt").write_text("42")
     with ModelServer(SCRIPT) as server, socket.socket(type=socket.SOCK_DGRAM) as datagrams:
         datagrams.bind(("127.0.0.1", 0))
-        targets = {
-            "SECRET": str(secret),
-            "CHECKOUT": str(CHECKOUT / "pyproject.toml"),
-            "MODEL_PORT": urlsplit(server.url()).port,
-            "UDP_PORT": datagrams.getsockname()[1],
+        source = probing(kind, secret, server, datagrams)
+        fields = {
+            "sandbox": SandboxPolicy(backend=backend),
+            "agent_variables": {"LLM_API_KEY": KEY, "HEADER": f"Bearer {KEY}"},
         }
-        source = f"globals().update({targets!r}){PROBES}{ENDS[kind]}"
-        fields = {"sandbox": SandboxPolicy(backend=backend), "agent_variables": {"LLM_API_KEY": KEY}}
         result = await run_own(kind, source, model=server.endpoint(api_key=KEY), **fields)
         with pytest.raises(BlockingIOError):
             datagrams.recv(1, socket.MSG_DONTWAIT)
@@ -84,6 +91,20 @@ async def test_it_reaches_its_workspace_and_its_gateway_and_nothing_else(run_own
     assert "PYTEST_CURRENT_TEST" not in found["variables"]
     assert found["capabilities"] in ((0,) if backend == "bubblewrap" else (0, 2))
     assert found["no_new_privileges"] == "1"
+
+
+async def test_the_network_opens_connections_and_nothing_more(run_own, tmp_path, kind, backend):
+    (secret := tmp_path / "answers.txt").write_text("42")
+    with ModelServer(SCRIPT) as server, socket.socket(type=socket.SOCK_DGRAM) as datagrams:
+        datagrams.bind(("127.0.0.1", 0))
+        source = probing(kind, secret, server, datagrams)
+        policy = SandboxPolicy(backend=backend, network=True)
+        result = await run_own(kind, source, model=server.endpoint(api_key=KEY), sandbox=policy)
+    assert result.outcome.ending == Ending.FINISHED, result.outcome.error
+    found = json.loads((result.spec.folder / "workspace/found.json").read_text())
+    allowed = {"write the workspace", "reach the gateway", "reach the model", "send a datagram"}
+    assert set(found["can"]) - {"connect by sending"} == allowed
+    assert KEY not in str(found["variables"])
 
 
 async def test_a_limit_ends_it_with_every_process_that_it_started(run_own, tmp_path, kind, backend):

@@ -1,5 +1,6 @@
 """How an agent is written down: a built-in one by its name, and a user's own as `PREFIX:TARGET`."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -46,6 +47,19 @@ def parse_agent(text: str) -> AgentChoice:
     return AgentChoice(_KINDS[prefix], target)
 
 
+def environment_of(program: str) -> Path | None:
+    """The virtual environment in whose `bin` the program lies."""
+    folder = Path(program).parent
+    is_one = folder.is_absolute() and folder.name == "bin" and os.path.isfile(folder.parent / "pyvenv.cfg")  # noqa: PTH113
+    return folder.parent if is_one else None
+
+
+def _resolved(path: Path) -> str:
+    """An environment's `python` is a link, which knows its packages only by its own path."""
+    unfollowed = str(path.parent.resolve() / path.name)
+    return unfollowed if environment_of(unfollowed) else str(path.resolve())
+
+
 def made_absolute(text: str) -> str:
     """With the paths that it names resolved against the working directory."""
     prefix, _, target = text.partition(":")
@@ -58,7 +72,5 @@ def made_absolute(text: str) -> str:
     except ValueError:
         return text
     # Only `./x` and `../x`: any other relative path is one in the workspace.
-    resolved = [
-        str(Path(word).resolve()) if re.match(r"\.\.?/", word) and Path(word).is_file() else word for word in words
-    ]
+    resolved = [_resolved(Path(word)) if re.match(r"\.\.?/", word) and Path(word).is_file() else word for word in words]
     return text if resolved == words else f"cmd:{shlex.join(resolved)}"

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from assay_core.submission import MAX_META_BYTES, ScriptOutput, Usage
 from assay_core.validation import describe_errors
-from control_plane.attempt.agents.base import Agent, Attempt
+from control_plane.attempt.agents.base import Agent, AgentStopped, Attempt
 from control_plane.attempt.agents.hosted import each_turn, host, in_copy, judge_exit
 from control_plane.attempt.folder import AttemptFolder
 from control_plane.attempt.gateway.recorder import Recorder
@@ -18,9 +18,15 @@ from control_plane.attempt.gateway.replies import Call
 from control_plane.attempt.gateway.routes import Result
 from control_plane.attempt.sandbox import tmp_path, workspace_path
 from control_plane.attempt.sandbox.base import SandboxFault
+from control_plane.attempt.spec import Ending
 
 _MAX_REPORTED_CALLS = 10_000
 _SCRIPT_ARGUMENTS = ("{workspace}", "{prompt_file}", "{output_file}")
+_CAN_START = r"""
+found=$(type -P -- "$0") && [ -x "$found" ] || exit 1
+IFS= read -r -n 256 first <"$found"
+[[ ! $first =~ ^#![\ ]*([^\ ]+) ]] || [ -x "${BASH_REMATCH[1]}" ]
+"""
 
 
 def create(provider: str | None) -> Agent:
@@ -49,6 +55,8 @@ async def _answer(attempt: Attempt, message: str) -> None:
     variables = {"ASSAY_PROMPT_FILE": prompt_file, "ASSAY_OUTPUT_FILE": output_file, "MAT_BENCH_MODE": "direct"}
     turns, tools = transcript.turns, len(transcript.tool_calls)
     result, gateway = await host(attempt, words, prompt, variables)
+    if result.exit_code and not transcript.turns:
+        await _require_program(attempt, words[0], given[0])
     answer, complaint = result.stdout.text, None
     if os.path.lexists(folder.tmp / Path(output_file).name):
         written = await attempt.sandbox.run(["cat", output_file], keep=MAX_META_BYTES)
@@ -66,6 +74,16 @@ async def _answer(attempt: Attempt, message: str) -> None:
         complaint = "left no output file"
     transcript.message(answer.strip())
     judge_exit(attempt, result, gateway, complaint)
+
+
+async def _require_program(attempt: Attempt, program: str, name: str) -> None:
+    """A command that never started was put no question, so it earns no 0."""
+    if (await attempt.sandbox.run(["bash", "-c", _CAN_START, program], keep=0)).exit_code:
+        raise AgentStopped(
+            Ending.MODEL_REFUSED,
+            f"The sandbox has no executable program {name}. Check its name, permissions and #! line, or show it with "
+            "the settings sandbox.mounts and sandbox.path, and start a new campaign.",
+        )
 
 
 def _record_reported_calls(attempt: Attempt, output: ScriptOutput) -> None:

@@ -10,7 +10,7 @@ from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.gateway.server import Gateway
 from control_plane.attempt.sandbox.base import CommandResult
 from control_plane.attempt.sandbox.runner import Command
-from control_plane.attempt.secrets import is_secret
+from control_plane.attempt.secrets import holds_key, is_secret
 from control_plane.attempt.spec import Ending
 
 MAX_ANSWER_BYTES = 2**20
@@ -43,8 +43,8 @@ async def host(
             attempt.transcript.conceal(value)
     gateway = Gateway(attempt, reports_steps=reports_steps)
     async with gateway.serving(await attempt.sandbox.listen()) as leads:
-        real_key = spec.model and spec.model.api_key
-        own = {name: value for name, value in spec.agent_variables.items() if value != real_key}
+        real_key = spec.model.api_key if spec.model else None
+        own = {name: value for name, value in spec.agent_variables.items() if not holds_key(value, real_key)}
         everything = {**own, **leads, **variables}
         run = asyncio.create_task(
             attempt.sandbox.run(command, keep=MAX_ANSWER_BYTES, stdin=stdin, variables=everything)
@@ -53,7 +53,9 @@ async def host(
             either: list[asyncio.Future[Any]] = [run, gateway.stop]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not gateway.stop.done():
-                await gateway.finish_calls()
+                # The agent has ended, so this wait is not its time.
+                with attempt.clock.stopped():
+                    await gateway.finish_calls()
         finally:
             if run.cancel():
                 await asyncio.wait([run])

@@ -12,13 +12,13 @@ import aiohttp
 from aiohttp import web
 
 from assay_core.models.endpoint import ModelEndpoint
-from assay_core.models.faults import FaultKind, ModelFault, diagnose
+from assay_core.models.faults import FaultKind, ModelFault, diagnose, kind_of
 from assay_core.models.text import clean_text
 from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.clock import milliseconds_since
 from control_plane.attempt.gateway import upstream
 from control_plane.attempt.gateway.recorder import Recorder
-from control_plane.attempt.gateway.replies import Json, Reply
+from control_plane.attempt.gateway.replies import Json, Reply, error_in
 from control_plane.attempt.gateway.routes import Route
 from control_plane.attempt.spec import Ending
 
@@ -27,6 +27,7 @@ _STREAM_END = re.compile(
     rb'"(finish_reason|finishReason|stop_reason)":\s*"|^(event: ?|data: ?\{"type": ?")response\.(completed|incomplete)'
 )
 _MAX_LINE_BYTES = 64 * 2**20
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Relay:
         self._attempt = attempt
         self._endpoint = endpoint
         self._recorder = recorder
-        # The clock can be stopped by only one call at a time.
+        # While one call waits out a fault, the others wait too.
         self._waiting = asyncio.Lock()
         self._in_flight = 0
         self._call_ended = asyncio.Event()
@@ -113,11 +114,18 @@ class Relay:
     ) -> web.StreamResponse:
         assert route.read
         start, exchange, stream = time.monotonic(), self.exchanges[-1], web.StreamResponse()
+        messages: list[Json] = []
         try:
             async with await upstream.post(self._endpoint, path, request.headers, body) as response:
                 streamed = response.status == 200 and response.content_type == "text/event-stream"
                 if streamed:
-                    messages, rest = await self._forward(request, response, stream, hide_usage)
+                    rest = await self._forward(request, response, stream, messages, hide_usage)
+                    if detail := next(filter(None, map(error_in, messages)), None):
+                        self._set_back(
+                            Ending.CONTEXT_FULL, f"{self._endpoint.model} refused the request: {detail[:1000]}"
+                        )
+                        await self._write(request, stream, rest)
+                        return stream
                 else:
                     rest = await response.read()
                     if response.status != 200:
@@ -125,9 +133,13 @@ class Relay:
                     messages = whole if isinstance(whole := json.loads(rest), list) else [whole]
             if not (reply := route.read(messages)).stop:
                 raise ValueError(f"it broke off, or is no reply: {json.dumps(messages[-1:])[:500]}")
-        except (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except asyncio.CancelledError:
+            self._record_part(route, messages, start)
+            raise
+        except (aiohttp.ClientError, TimeoutError, *_UNREADABLE) as error:
             fault = diagnose(error, self._endpoint)
             if stream.prepared:
+                self._record_part(route, messages, start)
                 # The agent has a part of it, so the call cannot be made again in place.
                 self._attempt.transcript.failed_call("The reply broke off.", None)
                 raise AgentStopped(Ending.OUTAGE, str(fault)) from error
@@ -140,16 +152,23 @@ class Relay:
         return stream
 
     async def _forward(
-        self, request: web.BaseRequest, response: aiohttp.ClientResponse, stream: web.StreamResponse, hide_usage: bool
-    ) -> tuple[list[Json], bytes]:
-        """Passes a stream on as it comes. Returns its messages, and its end, which has not been passed on."""
-        messages: list[Json] = []
+        self,
+        request: web.BaseRequest,
+        response: aiohttp.ClientResponse,
+        stream: web.StreamResponse,
+        messages: list[Json],
+        hide_usage: bool,
+    ) -> bytes:
+        """Passes a stream on as it comes, and fills `messages`. Returns its end, which has not been passed on."""
         held, ending = bytearray(), False
         while line := await response.content.readline(max_line_length=_MAX_LINE_BYTES):
             if line.startswith(b"data:") and (data := line[5:].strip()) not in (b"", b"[DONE]"):
                 messages.append(message := json.loads(data))
-                if message.get("error") or message.get("type") == "error":
-                    raise ValueError(data.decode(errors="replace"))
+                if detail := error_in(message):
+                    # A full context is the agent's to mend. Any other error here is the provider's.
+                    if kind_of(400, detail) is not FaultKind.CONTEXT_FULL:
+                        raise ValueError(detail)
+                    ending = True
                 if hide_usage and message.get("usage") and not message.get("choices"):
                     continue
             held += line
@@ -157,7 +176,7 @@ class Relay:
             if messages and not ending and not line.strip():
                 await self._write(request, stream, bytes(held))
                 held.clear()
-        return messages, bytes(held)
+        return bytes(held)
 
     async def _write(self, request: web.BaseRequest, stream: web.StreamResponse, data: bytes) -> None:
         # An agent that hangs up has paid for the reply all the same, so it is read to its end.
@@ -173,15 +192,25 @@ class Relay:
         cut = AgentStopped(Ending.REPLY_CUT, "The model's reply was cut off at its token limit.")
         self.setback = cut if reply.cut else None
 
+    def _record_part(self, route: Route, messages: list[Json], start: float) -> None:
+        """The tokens that an unfinished stream has reported are paid for."""
+        assert route.read
+        with suppress(*_UNREADABLE):
+            if (usage := route.read(messages).usage).total_tokens:
+                self._attempt.transcript.model_call(usage, milliseconds_since(start))
+
+    def _set_back(self, ending: Ending, reason: str) -> None:
+        self._attempt.clock.model_answered()
+        self._attempt.transcript.notice(reason)
+        self.setback = AgentStopped(ending, reason)
+
     def _rejected(self, response: aiohttp.ClientResponse, content: bytes) -> web.Response:
         """A request that is too long or malformed is the agent's to mend, so it gets the provider's answer."""
         fault = upstream.fault_of(response, content.decode(errors="replace"), self._endpoint)
         if fault.kind in (FaultKind.TRANSIENT, FaultKind.REFUSED):
             raise fault
-        self._attempt.clock.model_answered()
-        self._attempt.transcript.notice(str(fault))
         ending = Ending.CONTEXT_FULL if fault.kind is FaultKind.CONTEXT_FULL else Ending.AGENT_CRASHED
-        self.setback = AgentStopped(ending, str(fault))
+        self._set_back(ending, str(fault))
         return self._copy(response, content)
 
     def _copy(self, response: aiohttp.ClientResponse, content: bytes) -> web.Response:

@@ -30,7 +30,14 @@ class Reply:
 
     @property
     def cut(self) -> bool:
-        return self.stop in ("length", "max_tokens", "MAX_TOKENS", "max_output_tokens")
+        return self.stop in ("length", "max_tokens", "MAX_TOKENS", "max_output_tokens", "model_context_window_exceeded")
+
+
+def error_in(message: Json) -> str | None:
+    """Of a stream, which began with status 200."""
+    if not message.get("error") and message.get("type") not in ("error", "response.failed"):
+        return None
+    return json.dumps(message.get("response", message).get("error") or message)
 
 
 def arguments(raw: Any) -> Json:
@@ -59,9 +66,14 @@ def _openai_usage(counts: Json, prompt: str, completion: str) -> Usage:
     )
 
 
+def _names_tool(piece: Json) -> bool:
+    return bool((piece.get("function") or piece.get("custom") or {}).get("name"))
+
+
 def read_chat(messages: list[Json]) -> Reply:
     reply = Reply()
-    calls: dict[int, list[str]] = defaultdict(lambda: ["", "", ""])
+    calls: list[list[str]] = []
+    by_index: dict[int, list[str]] = {}
     for message in messages:
         reply.id = message.get("id") or reply.id
         if message.get("usage"):
@@ -74,11 +86,16 @@ def read_chat(messages: list[Json]) -> Reply:
             reply.text += text_of(part.get("content"))
             reply.thinking += text_of(part.get("reasoning_content") or part.get("reasoning"))
             for position, piece in enumerate(part.get("tool_calls") or ()):
-                call = calls[position if "message" in choice else piece.get("index", position)]
+                index = position if "message" in choice else piece.get("index", position)
+                call = by_index.get(index)
+                # Some compatible servers give every call the same index, or none. Only the id tells them apart.
+                if call is None or (call[0] and piece.get("id") and piece["id"] != call[0] and _names_tool(piece)):
+                    call = by_index[index] = ["", "", ""]
+                    calls.append(call)
                 function = piece.get("function") or piece.get("custom") or {}
                 call[0], call[1] = piece.get("id") or call[0], function.get("name") or call[1]
                 call[2] += text_of(function.get("arguments") or function.get("input"))
-    reply.calls = [Call(call_id, name, arguments(raw)) for call_id, name, raw in calls.values()]
+    reply.calls = [Call(call_id, name, arguments(raw)) for call_id, name, raw in calls]
     return reply
 
 

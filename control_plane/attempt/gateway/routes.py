@@ -103,6 +103,9 @@ def pin(request: Json, route: Route, model: ModelEndpoint) -> None:
     # `models` names fallbacks at some compatible servers, and a call in the background reports no tokens.
     for name in ("model", "models", "background"):
         request.pop(name, None)
+    # Tokens of the other tiers have other prices than those that the spending cap knows.
+    if request.get("service_tier") != "standard_only":
+        request.pop("service_tier", None)
     if route.provider != "gemini":
         request["model"] = model.name
     for name in ("max_tokens", "max_completion_tokens"):
@@ -126,5 +129,6 @@ def remove_web_tools(request: Json) -> bool:
             request["tools"].remove(tool)
         found.append(whole or bool(names))
     if any(found) and not request.get("tools"):
-        request.pop("tools", None)
+        for name in ("tools", "tool_choice", "parallel_tool_calls", "toolConfig", "tool_config"):
+            request.pop(name, None)
     return any(found)

@@ -36,6 +36,7 @@ async def _run(warm: WarmPython, source: str, attempt: Attempt) -> None:
 
 async def _answer(attempt: Attempt, command: Command, prompt: str) -> None:
     task = {"folder": in_copy(attempt, attempt.spec.agent_target or ""), "prompt": prompt}
+    task["session"] = attempt.spec.session_id
     result, gateway = await host(attempt, command, json.dumps(task).encode(), {}, reports_steps=True)
     if result.exit_code == _CANNOT_LOAD and not attempt.transcript.turns:
         # No question was put to it, and no other attempt would fare better.

@@ -108,11 +108,10 @@ def load(folder: Path) -> Any:
     return AgentLoader(str(folder.parent)).load_agent(folder.name)
 
 
-async def converse(loaded: Any, prompt: str, saved: Path | None) -> None:
-    """`saved` carries the ADK session from one user turn to the next."""
+async def converse(loaded: Any, prompt: str, saved: Path | None, session_id: str = "rehearsal") -> None:
+    """`saved` carries the ADK session, and a file beside it the artifacts, from one user turn to the next."""
     from google.adk.agents.run_config import RunConfig
     from google.adk.apps.app import App
-    from google.adk.artifacts.in_memory_artifact_service import InMemoryArtifactService
     from google.adk.events.event import Event
     from google.adk.memory.in_memory_memory_service import InMemoryMemoryService
     from google.adk.plugins.base_plugin import BasePlugin
@@ -127,11 +126,14 @@ async def converse(loaded: Any, prompt: str, saved: Path | None) -> None:
 
     app = loaded if isinstance(loaded, App) else App(name="agent", root_agent=loaded)
     app.plugins.insert(0, Reporter("assay_reporter"))
-    sessions, artifacts = InMemorySessionService(), InMemoryArtifactService()
+    sessions, artifacts = InMemorySessionService(), _artifact_service()()
+    shelf = saved.with_name(".assay-artifacts.json") if saved else None
+    if shelf and shelf.exists():
+        artifacts = artifacts.model_validate_json(shelf.read_bytes())
     runner = Runner(
         app=app, session_service=sessions, artifact_service=artifacts, memory_service=InMemoryMemoryService()
     )
-    session = await sessions.create_session(app_name=app.name, user_id=_USER)
+    session = await sessions.create_session(app_name=app.name, user_id=_USER, session_id=session_id)
     for line in saved.read_bytes().splitlines() if saved and saved.exists() else ():
         await sessions.append_event(session, Event.model_validate_json(line))
     key: dict[str, Any] = {"user_id": _USER, "session_id": session.id}
@@ -142,12 +144,26 @@ async def converse(loaded: Any, prompt: str, saved: Path | None) -> None:
             pass
     finally:
         await runner.close()
-    for name in await artifacts.list_artifact_keys(app_name=app.name, **key):
-        if part := await artifacts.load_artifact(app_name=app.name, filename=name, **key):
-            _keep(name, part)
+    if shelf and artifacts.artifacts:
+        shelf.write_text(artifacts.model_dump_json(fallback=str), encoding="utf-8")
     if saved and (whole := await sessions.get_session(app_name=app.name, **key)):
         lines = (event.model_dump_json(exclude_none=True, fallback=str) for event in whole.events)
         saved.write_text("\n".join(lines), encoding="utf-8")
+
+
+@functools.cache
+def _artifact_service() -> Any:
+    from google.adk.artifacts.in_memory_artifact_service import InMemoryArtifactService
+    from google.genai import types
+
+    # Written at once, since a limit ends the process without warning and what it left is graded.
+    class Artifacts(InMemoryArtifactService):
+        async def save_artifact(self, *, filename: str, artifact: Any, **key: Any) -> int:  # type: ignore[override]
+            version = await super().save_artifact(filename=filename, artifact=artifact, **key)
+            _keep(filename, types.Part.model_validate(artifact))
+            return version
+
+    return Artifacts
 
 
 def _keep(name: str, part: Any) -> None:
@@ -176,7 +192,7 @@ def main() -> int:
     except Exception:  # noqa: BLE001 - whatever the agent's modules raise
         traceback.print_exc()
         return CANNOT_LOAD
-    asyncio.run(converse(loaded, task["prompt"], Path.home() / ".assay-session.jsonl"))
+    asyncio.run(converse(loaded, task["prompt"], Path.home() / ".assay-session.jsonl", task["session"]))
     return 0
 
 
