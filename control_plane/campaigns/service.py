@@ -9,7 +9,7 @@ from assay_core.paths import remove_tree
 from control_plane.accounts import User
 from control_plane.agent_choice import choose_agent
 from control_plane.attempt.folder import AttemptFolder
-from control_plane.campaigns.launcher import Launcher, Together
+from control_plane.campaigns.launcher import Launcher, Together, require_runnable
 from control_plane.campaigns.models import (
     CampaignChange,
     CampaignRequest,
@@ -18,6 +18,7 @@ from control_plane.campaigns.models import (
     Summary,
 )
 from control_plane.campaigns.overview import AttemptFilter, Overview
+from control_plane.campaigns.rights import require_may_ask, require_may_run
 from control_plane.campaigns.scheduler import STOPPED, Scheduler
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
 from control_plane.campaigns.views import AttemptPage, AttemptView, CampaignDetail, CampaignView
@@ -29,12 +30,6 @@ from control_plane.settings import Settings
 from control_plane.store.attempts import AttemptStore
 from control_plane.store.overview import Cell, OverviewStore
 from control_plane.store.tables import CampaignRow
-
-_ADMINS_ONLY = {
-    "banks": "name a folder on the server",
-    "network": "give an agent the network",
-    "unconfined": "run an agent without a sandbox",
-}
 
 
 class Campaigns:
@@ -66,9 +61,7 @@ class Campaigns:
 
     def draft(self, user: User, request: CampaignRequest) -> CampaignRow:
         """The campaign that the request asks for, not yet stored."""
-        for field, action in _ADMINS_ONLY.items():
-            if getattr(request, field):
-                user.require_admin(action)
+        require_may_ask(user, request)
         configuration = choose_agent(request, user, self._settings())
         model_name, configuration.named_model, configuration.base_url = (
             (configuration.named_agent or configuration.choice.kind, None, None)
@@ -88,6 +81,7 @@ class Campaigns:
         self, user: User, campaign_id: str, credentials: Credentials | None = None, together: Together | None = None
     ) -> CampaignView:
         campaign = await self._own(user, campaign_id)
+        self._require_may_run(user, campaign)
         # Shielded: a client that hangs up must not leave the campaign half started.
         await asyncio.shield(self._launcher.start(campaign, self._remember(campaign, credentials), together))
         return await self.get(user, campaign.campaign_id)
@@ -106,7 +100,7 @@ class Campaigns:
         if campaign.status == CampaignStatus.PAUSED or (
             campaign.status == CampaignStatus.DRAFT and campaign.interrupted
         ):
-            await self._reopen(campaign, request, retry=False)
+            await self._reopen(user, campaign, request, retry=False)
         elif campaign.status in LIVE_CAMPAIGNS and request and "max_cost_usd" in request.model_fields_set:
             raise Conflict(
                 f"Campaign {campaign.campaign_id} is running. Its cap can be changed only while it is paused."
@@ -124,10 +118,15 @@ class Campaigns:
                 f"Campaign {campaign.campaign_id} is {campaign.status}. Retry it once it has run and stopped."
             )
         if campaign.summary.scored < campaign.summary.attempts:
-            await self._reopen(campaign, request, retry=True)
+            await self._reopen(user, campaign, request, retry=True)
         return await self.get(user, campaign.campaign_id)
 
-    async def _reopen(self, campaign: CampaignRow, request: Continuation | None, *, retry: bool) -> None:
+    def _require_may_run(self, user: User, campaign: CampaignRow) -> None:
+        require_runnable(campaign)
+        require_may_run(user, campaign, self._settings(), self._environment)
+
+    async def _reopen(self, user: User, campaign: CampaignRow, request: Continuation | None, *, retry: bool) -> None:
+        self._require_may_run(user, campaign)
         if request and "max_cost_usd" in request.model_fields_set:
             campaign.configuration.max_cost_usd = request.max_cost_usd
         launcher, credentials = self._launcher, self._remember(campaign, request)

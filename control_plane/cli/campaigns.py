@@ -9,7 +9,6 @@ from urllib.parse import quote
 
 from assay_core.errors import InvalidInput, Unavailable
 from assay_core.process import stop_requested
-from control_plane.attempt.agents.choice import BUILT_IN
 from control_plane.cli import output
 from control_plane.cli.connection import CAMPAIGNS, Connection, call, connect, finish_guests
 from control_plane.home import Home
@@ -25,6 +24,7 @@ def _path(campaign_id: str, *more: str) -> str:
 
 
 async def run_campaign(request: dict[str, Any], *, as_json: bool, dry_run: bool = False) -> int:
+    from control_plane.attempt.agents.choice import BUILT_IN
     from control_plane.campaigns.size import useful_parallelism
     from control_plane.cli.launch_request import complete_request
     from control_plane.server import Expected

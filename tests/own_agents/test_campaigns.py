@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -11,6 +13,7 @@ from playwright.sync_api import expect
 
 from control_plane.attempt.agents.choice import FORMS
 from tests.own_agents.test_gateway import CLIENT
+from tests.own_agents.test_kinds import make_environment
 from tests.support.banks import question, write_question
 from tests.support.browser import PHONE
 from tests.support.model_server import ModelServer, call
@@ -38,7 +41,10 @@ def lab(tmp_path_factory):
     write_question(root / "bank", question("plain"))
     (root / "leaky").mkdir()
     (root / "leaky/main.py").write_text("import os\nprint(42, os.environ['DB_TOKEN'], os.environ['MODE'])")
-    (root / "leaky/.env").write_text(f"DB_TOKEN={TOKEN}\nMODE=thorough\nOPENAI_API_KEY=my-own-real-key")
+    (root / "leaky/.env").write_text(
+        f"DB_TOKEN={TOKEN}\nMODE=thorough\nOPENAI_API_KEY=my-own-real-key\n"
+        "HEADER=Bearer my-own-real-key\nGEMINI_API_KEY=fast\nPACE=fast"
+    )
     assay = Assay(root / "home")
     assay.home.mkdir()
     settings = {
@@ -83,20 +89,58 @@ def test_the_command_examples_pass(lab, monkeypatch, number, tokens):
     assert (summary["passed"], summary["usage"]["total_tokens"]) == (1, tokens)
 
 
-def test_anyone_runs_a_named_agent_and_its_secrets_reach_no_record(lab):
-    account = {"name": "guest", "password": "a long enough password"}
-    lab.api.ok("POST", "/api/users", json=account)
+def sign_up(lab, name, **more):
+    account = {"name": name, "password": "a long enough password"}
+    lab.api.ok("POST", "/api/users", json=account | more)
     browser = Api(lab.url, Origin=lab.url)
     assert browser.post("/login", data=account).status_code == 303
+    return browser, ControlPlaneApi(lab.url, browser.ok("POST", "/api/tokens", json={})["token"])
+
+
+def test_a_demoted_admin_cannot_run_what_only_an_admin_may(lab):
+    _, former = sign_up(lab, "former", admin=True)
+    plain = {"question_ids": ["plain"], "agent": "noop"}
+    wishes = [{"agent": "cmd:true"}, {"network": True}, {"unconfined": True}, {"banks": [str(lab.root / "bank")]}]
+    wishes += [{"agent": "leaky", "agent_folder": str(lab.root)}, {"agent": "adk", "model_name": "openai/dear"}]
+    drafts = [former.ok("POST", CAMPAIGNS, json=plain | wish)["campaign_id"] for wish in [{"agent": "leaky"}, *wishes]]
+    paused = former.settled(former.launch(**plain | {"agent": "cmd:no-such-program"}))
+    assert (paused["status"], paused["result_summary"]["scored"]) == ("paused", 0)
+    assert "no executable program no-such-program" in paused["error"]
+    lab.api.ok("PATCH", "/api/users/former", json={"admin": False})
+    for path in [
+        *(f"{one}/start" for one in drafts[1:]),
+        *(f"{paused['campaign_id']}/{how}" for how in ("resume", "retry")),
+    ]:
+        refusal = former.post(f"{CAMPAIGNS}/{path}", json={})
+        assert (refusal.status_code, "Only an admin" in refusal.text) == (403, True), path
+    former.ok("POST", f"{CAMPAIGNS}/{drafts[0]}/start", json={})
+    assert former.settled(drafts[0])["status"] == "completed"
+
+
+def test_listing_campaigns_loads_no_models():
+    program = "import sys, control_plane.cli.campaigns; print({'pydantic', 'control_plane.attempt'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_command_keeps_the_environment_of_its_python(lab, monkeypatch):
+    make_environment(lab.root / "env")
+    (lab.root / "uses.py").write_text("import only_mine\nprint(only_mine.ANSWER)")
+    monkeypatch.chdir(lab.root)
+    campaign = lab.assay.json("run", "--agent", "cmd:./env/bin/python ./uses.py", "--questions", "plain")
+    assert campaign["attempts"][0]["answer"] == "42"
+    assert campaign["provenance"]["packages"]["only_mine"] == "1.2"
+
+
+def test_anyone_runs_a_named_agent_and_its_secrets_reach_no_record(lab):
+    browser, guest = sign_up(lab, "guest")
     assert ">leaky</option>" in (form := browser.get("/launch").text)
     assert "Your command" not in form
-    guest = ControlPlaneApi(lab.url, browser.ok("POST", "/api/tokens", json={})["token"])
     for refused in ({"agent": "cmd:true"}, {"agent": "adk:/srv"}, {"agent": "leaky", "agent_folder": "/srv"}):
         assert guest.post(CAMPAIGNS, json={"question_ids": ["plain"], **refused}).status_code == 403
     assert FORMS in guest.post(CAMPAIGNS, json={"question_ids": ["plain"], "agent": "nobody"}).text
     campaign = guest.settled(guest.launch(agent="leaky", question_ids=["plain"]))
     assert campaign["attempts"][0]["answer"] == "42 [API key] thorough"
-    assert campaign["provenance"]["variables"] == ["DB_TOKEN", "MODE"]
+    assert campaign["provenance"]["variables"] == ["DB_TOKEN", "MODE", "PACE"]
     assert not lab.assay.files_holding(TOKEN) + lab.assay.files_holding("my-own-real-key")
 
 
@@ -118,10 +162,10 @@ def test_the_cap_pauses_it_and_an_edit_meanwhile_changes_nothing(lab):
 
 @pytest.mark.slow
 def test_the_launch_form_starts_a_command(lab, new_page):
-    # The form opens with the built-in agent and no model, for which the forecast is refused.
-    page = new_page(viewport=PHONE, tolerate="422")
+    page = new_page(viewport=PHONE)
     page.goto(lab.link)
     page.goto(f"{lab.url}/launch?question=plain")
+    expect(page.locator(".outcome + div #forecast")).to_have_text("Name a model to see a forecast.")
     page.get_by_label("Agent", exact=True).select_option("remote:")
     assert page.locator("#not-isolated").is_visible()
     assert not page.locator("#with-model").is_visible()
