@@ -158,7 +158,7 @@ def _artifact_service() -> Any:
 
     # Written at once, since a limit ends the process without warning and what it left is graded.
     class Artifacts(InMemoryArtifactService):
-        async def save_artifact(self, *, filename: str, artifact: Any, **key: Any) -> int:  # type: ignore[override]
+        async def save_artifact(self, *, filename: str, artifact: Any, **key: Any) -> int:
             version = await super().save_artifact(filename=filename, artifact=artifact, **key)
             _keep(filename, types.Part.model_validate(artifact))
             return version
