@@ -1,10 +1,7 @@
 """A real Ray cluster. Ray calls out by itself, so it starts only in a network namespace that has just loopback."""
 
-import fcntl
 import os
 import secrets
-import socket
-import struct
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
@@ -12,11 +9,11 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.namespace import raise_loopback
 from tests.support.processes import BIN, clean_environment, eventually
 
 MARK = "ASSAY_TEST_IN_NAMESPACE"
 INSIDE = MARK in os.environ
-_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 # Each node gets an empty folder in place of the control plane's, and temporary files that nobody else can see.
 _APART = 'mount -t tmpfs none "$0" && mount -t tmpfs none "$TMPDIR" && exec "$@"'
 
@@ -68,9 +65,8 @@ def kill(node):
 
 @contextmanager
 def ray_cluster(hidden):
-    assert INSIDE and [name for _, name in socket.if_nameindex()] == ["lo"], "test_ray.py makes the namespace"
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+    assert INSIDE, "test_ray.py makes the namespace"
+    raise_loopback()
     # Short, since Ray's sockets lie in it.
     with tempfile.TemporaryDirectory(prefix="r", dir="/tmp", ignore_cleanup_errors=True) as root:
         cluster = Cluster(Path(root), hidden)
