@@ -27,13 +27,20 @@ def blocked(obstacles: list[Obstacle]) -> Check:
 def against_baseline(outcome: Outcome, margin: float) -> Check:
     if outcome.interval is None or outcome.difference is None:
         return blocked(outcome.obstacles)
-    allowed, worst = f"the margin of {margin:g}", outcome.interval[0]
-    if worst >= -margin:
-        return Check("passed", f"A regression beyond {allowed} is ruled out.")
-    if outcome.verdict == "worse" and round(outcome.difference, 12) < -margin:
-        return Check("regression", f"The score fell by {-outcome.difference:.3f}, which is beyond {allowed}.")
-    reason = f"A fall of up to {-worst:.3f} cannot be ruled out, which is beyond {allowed}."
-    return Check("inconclusive", f"{reason} Add questions, or widen the margin.")
+    allowed, fall, worst = f"the margin of {margin:g}", -round(outcome.difference, 12), -outcome.interval[0]
+    if outcome.verdict == "better":
+        return Check("passed", f"The score rose by {-fall:.3f}, which is more than chance.")
+    seen = f"The score fell by {fall:.3f}" if fall > 0 else "The score did not fall"
+    if outcome.verdict == "worse" and fall > margin:
+        return Check("regression", f"{seen}, which is beyond {allowed}.")
+    count = f"{outcome.questions:,} question{'s' * (outcome.questions != 1)}"
+    doubt = f"On {count}, a true fall of up to {worst:.3f} cannot be ruled out"
+    if worst <= margin:
+        return Check("passed", f"{seen}. {doubt}, which is within {allowed}.")
+    # A small set never rules out a small fall, so to demand that would fail every harmless change.
+    if fall <= 0:
+        return Check("passed", f"{seen}. {doubt}; more questions would narrow that.")
+    return Check("inconclusive", f"{seen}. {doubt}, which is beyond {allowed}. Add questions, or widen the margin.")
 
 
 def against_floor(mean_score: float, floor: float) -> Check:

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
 Z_95 = NormalDist().inv_cdf(0.975)
-_Z_ONE_SIDED = NormalDist().inv_cdf(0.95)
-_FEW = 4
 
 Interval = tuple[float, float]
 
 
 def mean_with_interval(question_means: Sequence[float]) -> tuple[float, Interval]:
-    """The mean over questions, with Wilson's 95% interval.
+    """The mean over questions, with Wilson's 95% interval, corrected for continuity.
 
     Repeats of a question are not independent, so the caller averages them first. Scores between 0 and 1 vary no
     more than passes and fails with the same mean, so with partial credit the interval errs on the wide side.
@@ -22,15 +20,14 @@ def mean_with_interval(question_means: Sequence[float]) -> tuple[float, Interval
 
 
 def _lower_limit(mean: float, count: int) -> float:
-    shrink, total = Z_95**2 / count, round(mean * count, 9)
-    if total <= 0:
+    # Passes come in whole numbers: without half a question's allowance, coverage dips to 84% at some true scores.
+    # It fades towards a perfect score, which no larger count could have been rounded to.
+    mean -= min(0.5 / count, 1 - mean)
+    if mean <= 0:
         return 0.0
+    shrink = Z_95**2 / count
     margin = Z_95 * math.sqrt(max(0, mean * (1 - mean)) / count + shrink / (4 * count))
-    limit = (mean + shrink / 2 - margin) / (1 + shrink)
-    if total <= _FEW and mean < 0.5:
-        # After a few successes Wilson's limit is too high, and covers as little as 84%. This is Poisson's.
-        limit = min(limit, mean * (1 - 1 / (9 * total) - _Z_ONE_SIDED / (3 * math.sqrt(total))) ** 3)
-    return max(0.0, limit)
+    return max(0.0, (mean + shrink / 2 - margin) / (1 + shrink))
 
 
 def pass_at(k: int, passed: int, tries: int) -> float:

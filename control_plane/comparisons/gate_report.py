@@ -28,7 +28,7 @@ def markdown(gate: Gate) -> str:
 
 
 def _comparison_blocks(comparison: Comparison) -> Iterable[str]:
-    yield f"**{verdict_line(comparison)}**"
+    yield f"### Is it better?\n\n{verdict_line(comparison)}"
     yield from map(_text, [*([comparison.to_settle.advice] if comparison.to_settle else []), *comparison.warnings])
     for title, fell in (("Lost", True), ("Gained", False)):
         rows = [

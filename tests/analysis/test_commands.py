@@ -53,7 +53,8 @@ def test_the_gates_other_exit_codes(lab):
     lab.assay("gate", lab.good, "--min-score", 1)
     lab.assay("gate", lab.good, expect=2)
     lab.assay("gate", lab.good, "--baseline", "ffffffff", expect=2)
-    lab.assay("gate", lab.good, "--baseline", lab.good, expect=3)
+    assert "up to 0.267 cannot be ruled out" in lab.assay("gate", lab.good, "--baseline", lab.good).stdout
+    lab.assay("gate", lab.bad, "--baseline", lab.good, "--margin", 0.85, expect=3)
     assert f"assay retry {lab.holed}" in lab.assay("gate", lab.holed, "--min-score", 0.5, expect=4).stdout
     assert get(lab, "gate", candidate=lab.holed, min_score=0.5, max_unscored=0.5)["exit_code"] == 0
     assert get(lab, "gate", candidate=lab.good, baseline=lab.bad)["exit_code"] == 0

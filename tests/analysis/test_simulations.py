@@ -20,9 +20,9 @@ def test_a_real_change_is_found():
     assert simulate(Case(30, 5, 0.5, 1), TRIALS).power > 0.75
 
 
-@pytest.mark.parametrize(("questions", "worst"), [(10, 0.919), (30, 0.921), (200, 0.933)])
-def test_the_exact_coverage_of_a_pass_rate_at_any_true_score(questions, worst):
+@pytest.mark.parametrize("questions", [10, 11, 15, 26, 30, 200])
+def test_the_exact_coverage_of_a_pass_rate_at_any_true_score(questions):
     passes = np.arange(questions + 1)
     low, high = np.array([mean_with_interval([1] * count + [0] * (questions - count))[1] for count in passes]).T
     truths = np.linspace(0.001, 0.999, 999)[:, None]
-    assert (binom.pmf(passes, questions, truths) * ((low <= truths) & (truths <= high))).sum(axis=1).min() > worst
+    assert (binom.pmf(passes, questions, truths) * ((low <= truths) & (truths <= high))).sum(axis=1).min() >= 0.93

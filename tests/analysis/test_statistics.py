@@ -103,12 +103,25 @@ def test_what_does_not_stand_in_a_verdicts_way():
 
 
 @pytest.mark.parametrize(
-    ("questions", "lost", "margin", "status"),
-    [(100, 0, 0.05, "passed"), (10, 0, 0.05, "inconclusive"), (100, 8, 0.05, "regression"), (100, 8, 0.2, "passed")],
+    ("questions", "lost", "gained", "margin", "status", "words"),
+    [
+        (26, 0, 0, 0.05, "passed", "did not fall. On 26 questions, a true fall of up to 0.104 cannot be ruled out"),
+        (26, 0, 0, 0, "passed", "did not fall"),
+        (26, 2, 2, 0.05, "passed", "cannot be ruled out"),
+        (26, 0, 8, 0, "passed", "rose by 0.308"),
+        (26, 1, 0, 0.05, "inconclusive", "fell by 0.038"),
+        (26, 5, 2, 0.05, "inconclusive", "beyond the margin"),
+        (200, 1, 0, 0.05, "passed", "within the margin"),
+        (100, 8, 0, 0.05, "regression", "fell by 0.080"),
+        (100, 8, 0, 0.1, "inconclusive", "beyond the margin"),
+        (100, 8, 0, 0.2, "passed", "within the margin"),
+    ],
 )
-def test_the_gate_passes_only_what_it_can_rule_out(questions, lost, margin, status):
-    found = compare(side([1] * questions), side([0] * lost + [1] * (questions - lost)))
-    assert against_baseline(found, margin).status == status
+def test_the_gate_stops_a_fall_and_says_what_it_cannot_rule_out(questions, lost, gained, margin, status, words):
+    same = [1] * (questions - lost - gained)
+    found = compare(side([1] * lost + [0] * gained + same), side([0] * lost + [1] * gained + same))
+    check = against_baseline(found, margin)
+    assert check.status == status and words in check.reason
 
 
 def test_the_detectable_change_falls_with_questions_and_rises_with_noise():
