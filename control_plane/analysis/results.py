@@ -23,6 +23,8 @@ class QuestionResult:
     # Those that the scores were given under. Empty where the benchmark server does not say.
     versions: set[str] = field(default_factory=set)
     needs_judge: bool = False
+    # Attempts in which a person has overridden a criterion.
+    overridden: int = 0
 
     @property
     def mean(self) -> float | None:

@@ -79,7 +79,7 @@ def explanation_lines(reply: Json) -> Iterator[str]:
     for entry in reply["history"][:_MAX_NAMED]:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["created_at"]))
         score = "-" if entry["mean_score"] is None else f"{entry['mean_score']:.3f}"
-        passed = f"{entry['passed']}/{entry['scored']} passed"
+        passed = f"{entry['passed']}/{entry['scored']} passed" + " (overridden)" * bool(entry["overridden"])
         yield f"{entry['campaign_id'][:8]}  {when}  {score:>5}  {passed}  {entry['name']}"
     flaky = {True: "yes", False: "no", None: "unknown, as no set-up had tried it twice"}
     yield f"Already flaky: {flaky[reply['already_flaky']]}"

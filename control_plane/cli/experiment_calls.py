@@ -2,11 +2,12 @@
 
 import json
 import os
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from assay_core.errors import InvalidInput
+from assay_core.errors import InvalidInput, Unavailable
 from assay_core.process import stop_requested
 from assay_core.terminal import dollars, plain
 from control_plane.cli.campaigns import _path, _until, follow
@@ -92,7 +93,14 @@ async def file_under(name: str, campaign_ids: list[str], *, as_json: bool) -> No
 
 
 async def cancel_experiment(name: str, *, as_json: bool) -> None:
-    summary = await call("POST", f"{_experiment_path(name)}/cancel")
+    async with connect(Home.from_environment()) as connection:
+        summary = await connection.call("POST", f"{_experiment_path(name)}/cancel")
+        # The control plane may be the private one of the `assay experiment run` that this ends.
+        with suppress(Unavailable):
+            for campaign_id in summary["campaign_ids"]:
+                await connection.call("GET", _path(campaign_id, "progress"), params={"wait": 10})
+            listing = (await connection.call("GET", EXPERIMENTS))["experiments"]
+            summary = next((one for one in listing if one["campaign_ids"] == summary["campaign_ids"]), summary)
     print(json.dumps(summary) if as_json else "Its campaigns that had not ended are cancelled.")
 
 
@@ -122,8 +130,16 @@ def _coverage(scored: Json) -> str:
     return f"{scored['scored']}/{scored['attempts']}"
 
 
+def _marked(score: float | None, overridden: int) -> str:
+    return _number(score) + " (overridden)" * bool(overridden)
+
+
 def _scores(scored: Json) -> list[str]:
-    return [_number(scored["mean_score"]), " to ".join(map(_number, scored["interval"] or [None])), _coverage(scored)]
+    return [
+        _marked(scored["mean_score"], scored["overridden"]),
+        " to ".join(map(_number, scored["interval"] or [None])),
+        _coverage(scored),
+    ]
 
 
 def _print_experiment(experiment: Json, *, as_json: bool) -> None:
@@ -149,5 +165,5 @@ def _print_experiment(experiment: Json, *, as_json: bool) -> None:
     ]:
         print(plain(note))
     print(f"\nThe {min(len(grid), _GRID_ROWS)} of {len(grid)} questions on which they differ most:")
-    cells = [[row["question_id"], *map(_number, row["scores"])] for row in grid[:_GRID_ROWS]]
+    cells = [[row["question_id"], *map(_marked, row["scores"], row["overridden"])] for row in grid[:_GRID_ROWS]]
     _print_table(["Question", *(f"#{one['number']}" for one in variants)], cells)

@@ -50,6 +50,7 @@ class HistoryEntry(BaseModel):
     mean_score: float | None
     passed: int
     scored: int
+    overridden: int
     attempts: list[HistoryAttempt]
 
 
@@ -188,6 +189,7 @@ def _entry(campaign: CampaignView, tries: list[Try]) -> HistoryEntry:
         mean_score=fmean(scores) if scores else None,
         passed=sum(bool(one.passed) for one in tries),
         scored=len(scores),
+        overridden=sum(one.overridden for one in tries),
         attempts=[HistoryAttempt(number=one.position + 1, verdict=one.verdict, score=one.score) for one in tries],
     )
 

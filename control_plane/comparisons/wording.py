@@ -26,11 +26,12 @@ def verdict_line(outcome: Outcome) -> str:
 def score_facts(scores: CampaignScores) -> dict[str, str]:
     summary = scores.result_summary
     judges = f", judges {dollars(summary.judge_cost_usd)}" if summary.judge_tokens else ""
+    mark = f", {summary.overridden:,} overridden" if summary.overridden else ""
     return {
         "Campaign": f"{scores.name} ({scores.campaign_id[:8]})",
         "Score": _estimate(scores.mean_score, scores.interval),
         "Pass rate": _estimate(scores.pass_rate, scores.pass_rate_interval),
-        "Scored": f"{summary.scored:,} of {summary.attempts:,} attempts",
+        "Scored": f"{summary.scored:,} of {summary.attempts:,} attempts{mark}",
         "Cost": dollars(summary.cost_usd) + judges,
         "Tokens": f"{summary.usage.total_tokens:,}",
         "Working time": f"{summary.active_ms / 1000:,.1f} s",

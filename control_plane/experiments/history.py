@@ -30,5 +30,6 @@ def history_points(question_ids: Sequence[str], members: Sequence[tuple[Campaign
             interval=scores.interval,
             attempts=sum(result.attempts for result in results.values()),
             scored=sum(len(result.scores) for result in results.values()),
+            overridden=sum(result.overridden for result in results.values()),
             caveats=[_CAVEATS[obstacle.kind] for obstacle in obstacles if obstacle.kind in _CAVEATS],
         )

@@ -44,25 +44,25 @@ class Experiments:
         return [ExperimentSummary.of(campaigns) for campaigns in reversed(filed.values())]
 
     async def summary(self, user: User, name: str, owner_id: str | None = None) -> ExperimentSummary:
-        for one in await self.visible(user):
-            if (one.name, one.owner_id) == (name, owner_id or user.user_id):
-                return one
-        raise NotFound(f"There is no experiment {name!r}. `assay experiment list` shows yours.")
+        return ExperimentSummary.of(await self._filed(user, name, owner_id))
 
     async def get(self, user: User, name: str, owner_id: str | None = None) -> Experiment:
-        summary = await self.summary(user, name, owner_id)
-        members = [await self._comparisons.side(user, one) for one in summary.campaign_ids[-MAX_VARIANTS:]]
+        filed = await self._filed(user, name, owner_id)
+        members = [await self._comparisons.side(user, one.campaign_id) for one in filed[-MAX_VARIANTS:]]
+        # From the same reading as the ranking, or a page could rank every variant and still call itself running.
+        summary = ExperimentSummary.of([*filed[:-MAX_VARIANTS], *(campaign for campaign, _ in members)])
         return await asyncio.to_thread(standings, summary, members)
 
     async def change(self, user: User, name: str, change: ExperimentChange) -> ExperimentSummary:
-        for campaign_id in (await self.summary(user, name)).campaign_ids:
-            await self._campaigns.change(user, campaign_id, CampaignChange(**change.model_dump(exclude_unset=True)))
+        # One that was archived since it was shared must not stay readable.
+        for one in await self._filed(user, name, archived_too=not change.shared):
+            await self._campaigns.change(user, one.campaign_id, CampaignChange(**change.model_dump(exclude_unset=True)))
         return await self.summary(user, name)
 
     async def cancel(self, user: User, name: str) -> ExperimentSummary:
-        for campaign_id in (await self.summary(user, name)).campaign_ids:
+        for one in await self._filed(user, name, archived_too=True):
             with suppress(Conflict):
-                await self._campaigns.cancel(user, campaign_id)
+                await self._campaigns.cancel(user, one.campaign_id)
         return await self.summary(user, name)
 
     async def history(self, user: User, chosen: SetView) -> History:
@@ -78,6 +78,15 @@ class Experiments:
         points = await asyncio.to_thread(lambda: list(history_points(chosen.question_ids, members)))
         return History(set_id=chosen.set_id, name=chosen.name, questions=len(wanted), points=points)
 
-    async def _readable(self, user: User) -> list[CampaignView]:
+    async def _filed(
+        self, user: User, name: str, owner_id: str | None = None, *, archived_too: bool = False
+    ) -> list[CampaignView]:
+        readable, wanted = await self._readable(user, archived_too=True), (name, owner_id or user.user_id)
+        filed = [one for one in readable if (one.experiment, one.owner_id) == wanted]
+        if all(one.archived for one in filed):
+            raise NotFound(f"There is no experiment {name!r}. `assay experiment list` shows yours.")
+        return [one for one in filed if archived_too or not one.archived]
+
+    async def _readable(self, user: User, *, archived_too: bool = False) -> list[CampaignView]:
         found = [*await self._campaigns.of_user(user), *await self._campaigns.of_user(user, shared=True)]
-        return sorted((one for one in found if not one.archived), key=lambda one: one.created_at)
+        return sorted((one for one in found if archived_too or not one.archived), key=lambda one: one.created_at)

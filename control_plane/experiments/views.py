@@ -62,6 +62,8 @@ class GridRow(BaseModel):
     question_id: str
     # In the order of `variants`. Null where there is no score.
     scores: list[float | None]
+    # Whether each of those rests on an override.
+    overridden: list[bool]
 
 
 class Experiment(ExperimentSummary):
@@ -90,6 +92,7 @@ class HistoryPoint(BaseModel):
     interval: Interval
     attempts: int
     scored: int
+    overridden: int
     # Why a step from the series' point before may not be the agent's doing.
     caveats: list[str]
 

@@ -1,19 +1,20 @@
 """What a report says, whether it is drawn as HTML or as PDF. Every figure comes from the campaign's rows."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
-from statistics import fmean
 from typing import NamedTuple
 
 from assay_core.pages import Templates
 from assay_core.terminal import dollars
+from control_plane.analysis.results import QuestionResult, Scores, scores_of
 from control_plane.export.sheets import Json, failed_criteria
 
 QUESTION_COLUMNS = ("Question", "Score", "Scored", "Passed", "Tokens", "What went wrong")
 _NOTE_LENGTH = 300
+_MAX_FAULTS = 3
 
 
 class Bar(NamedTuple):
@@ -34,16 +35,9 @@ class Report:
 
 
 @dataclass
-class _Question:
-    attempts: int = 0
-    passed: int = 0
+class _Question(QuestionResult):
     tokens: int = 0
-    scores: list[float] = field(default_factory=list)
     faults: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def mean(self) -> float | None:
-        return fmean(self.scores) if self.scores else None
 
 
 @cache
@@ -56,7 +50,7 @@ def _percent(share: float | None) -> str:
 
 
 def build_report(campaign: Json, overview: Json, attempts: Iterable[Json]) -> Report:
-    summary = campaign["result_summary"]
+    summary, questions = campaign["result_summary"], _by_question(attempts)
     notices = [campaign["error"], *campaign["warnings"]]
     if summary["overridden"]:
         notices.insert(0, f"Attempts with a criterion overridden by hand: {summary['overridden']:,}.")
@@ -67,19 +61,25 @@ def build_report(campaign: Json, overview: Json, attempts: Iterable[Json]) -> Re
     return Report(
         title=campaign["label"] or campaign["model_name"],
         notices=list(filter(None, notices)),
-        figures=_figures(summary),
+        figures=_figures(summary, scores_of(questions)),
         charts={title: bars for title, bars in _charts(summary, overview) if bars},
-        questions=_questions(attempts),
+        questions=_rows(questions.values()),
         configuration=_configuration(campaign),
     )
 
 
-def _figures(summary: Json) -> dict[str, str]:
+def _range(interval: Iterable[float] | None) -> str:
+    return " to ".join(map(_percent, interval or [None]))
+
+
+def _figures(summary: Json, scores: Scores) -> dict[str, str]:
     return {
         "Mean score": _percent(summary["mean_score"]),
-        "95% interval": " to ".join(map(_percent, summary["interval"] or [None])),
+        "95% interval": _range(summary["interval"]),
         "Scored": f"{summary['scored']:,} of {summary['attempts']:,} attempts",
         "Passed": f"{summary['passed']:,} of {summary['scored']:,} scored",
+        "Pass rate": _percent(scores.pass_rate),
+        "Pass rate's 95% interval": _range(scores.pass_rate_interval),
         "Tokens": f"{summary['usage']['total_tokens']:,}",
         "Agent's cost": dollars(summary["cost_usd"]),
         "Judges' cost": dollars(summary["judge_cost_usd"]),
@@ -98,26 +98,36 @@ def _slice_bar(name: str, attempts: int, scored: int, mean_score: float | None, 
     return Bar(f"{name.replace('_', ' ')} ({scored:,} of {attempts:,} scored)", mean_score or 0, _percent(mean_score))
 
 
-def _questions(attempts: Iterable[Json]) -> list[tuple[str, ...]]:
-    questions: dict[str, _Question] = defaultdict(_Question)
+def _by_question(attempts: Iterable[Json]) -> dict[str, _Question]:
+    questions: dict[str, _Question] = {}
     for attempt in attempts:
-        question = questions[attempt["question_id"]]
+        question = questions.setdefault(attempt["question_id"], _Question(attempt["question_id"]))
         question.attempts += 1
         question.passed += bool(attempt["passed"])
+        question.overridden += attempt["overridden"]
         question.tokens += attempt["usage"]["total_tokens"]
         question.scores += [] if attempt["score"] is None else [attempt["score"]]
         failed = [f"failed {name}" for name in failed_criteria(attempt)]
         question.faults.update([attempt["error"][:_NOTE_LENGTH]] if attempt["error"] else failed)
+    return questions
+
+
+def _commonest(faults: Counter[str]) -> str:
+    named = [fault for fault, _ in faults.most_common(_MAX_FAULTS)]
+    return "; ".join(named) + (f"; and {left:,} more" if (left := len(faults) - len(named)) else "")
+
+
+def _rows(questions: Iterable[_Question]) -> list[tuple[str, ...]]:
     return [
         (
-            name,
+            one.question_id + " (flaky)" * one.flaky + " (overridden)" * bool(one.overridden),
             _percent(one.mean),
             f"{len(one.scores)} of {one.attempts}",
             str(one.passed),
             f"{one.tokens:,}",
-            "; ".join(fault for fault, _ in one.faults.most_common(3)),
+            _commonest(one.faults),
         )
-        for name, one in sorted(questions.items(), key=lambda item: -1 if item[1].mean is None else item[1].mean)
+        for one in sorted(questions, key=lambda one: -1 if one.mean is None else one.mean)
     ]
 
 

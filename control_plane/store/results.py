@@ -21,6 +21,7 @@ class Try(NamedTuple):
     verdict: str
     score: float | None
     passed: bool | None
+    overridden: bool
     version: str | None
 
 
@@ -39,15 +40,17 @@ class ResultStore(Store):
     def by_question(self, db: Session, campaign_id: str) -> dict[str, QuestionResult]:
         needs_judge = func.json_extract(AttemptRow.question, "$.needs_judge")
         columns = col(AttemptRow.question_id), col(AttemptRow.score), col(AttemptRow.passed), _VERSION, needs_judge
-        query = select_columns(*columns).where(col(AttemptRow.campaign_id) == campaign_id)
+        query = select_columns(*columns, col(AttemptRow.overridden)).where(col(AttemptRow.campaign_id) == campaign_id)
         results: dict[str, QuestionResult] = {}
-        for key, score, passed, version, judged in db.connection().execute(query.order_by(col(AttemptRow.position))):
+        rows = db.connection().execute(query.order_by(col(AttemptRow.position)))
+        for key, score, passed, version, judged, overridden in rows:
             if not (result := results.get(key)):
                 result = results[key] = QuestionResult(key, needs_judge=bool(judged))
             result.attempts += 1
             if score is not None:
                 result.scores.append(score)
                 result.passed += bool(passed)
+                result.overridden += overridden
                 if version:
                     result.versions.add(version)
         return results

@@ -1,6 +1,7 @@
 """Matrices against a running Assay. The strong model is always right, and the others only when told to be careful."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -91,6 +92,56 @@ def test_any_campaign_can_be_filed_and_only_shared_ones_are_seen(lab):
     assert lab.api.patch(f"{CAMPAIGNS}/{campaign_id}", json={"experiment": "a/b"}).status_code == 422
 
 
+def test_stopping_a_share_reaches_archived_campaigns(lab):
+    kept, archived = (lab.api.ok("POST", CAMPAIGNS, json={"agent": "noop", "question_ids": ["q0"]}) for _ in range(2))
+    lab.assay("experiment", "add", "Drafts", kept["campaign_id"][:8], archived["campaign_id"])
+    assert re.search(r"Drafts +stopped +2 ", lab.assay("experiment", "list").stdout)
+    lab.api.ok("PATCH", f"{EXPERIMENTS}/Drafts", json={"shared": True})
+    assert lab.api.ok("PATCH", f"{CAMPAIGNS}/{archived['campaign_id']}", json={"archived": True})["shared"]
+    after = lab.api.ok("PATCH", f"{EXPERIMENTS}/Drafts", json={"shared": False})
+    assert after["campaign_ids"] == [kept["campaign_id"]]
+    assert not lab.api.campaign(archived["campaign_id"])["shared"]
+
+
+def test_cancel_stops_every_variant_even_an_archived_one(lab):
+    with ModelServer(lambda request: Reply("42", delay=30)) as slow:
+        models = [{"model_name": f"openai/{name}", "base_url": slow.url()} for name in "ab"]
+        matrix = {"experiment": "Slow", "question_ids": ["q9"], "models": models}
+        ids = lab.api.ok("POST", EXPERIMENTS, json=matrix)["campaign_ids"]
+        lab.api.ok("PATCH", f"{CAMPAIGNS}/{ids[0]}", json={"archived": True})
+        assert lab.assay.json("experiment", "cancel", "Slow")["running"] is False
+        assert [lab.api.settled(one)["status"] for one in ids] == ["cancelled"] * 2
+
+
+def test_an_override_is_marked_wherever_its_score_is_shown(lab, new_page):
+    campaign_id = lab.api.launch(model_name="weak", question_ids=["q7", "q8"])
+    lab.api.settled(campaign_id)
+    override = {"criterion_id": "value", "passed": True, "reason": "Near enough."}
+    lab.api.ok("POST", f"{CAMPAIGNS}/{campaign_id}/attempts/1/overrides", json=override)
+    sets = [lab.api.ok("POST", SETS, json={"name": key, "question_ids": [key]})["set_id"] for key in ("q7", "q8")]
+    page = new_page()
+    page.goto(lab.plane.link)
+    page.goto(f"{lab.plane.url}/campaigns/{campaign_id}")
+    page.locator("#more summary").click()
+    page.get_by_role("button", name="File under").click()
+    page.locator("#filing input").fill("By hand")
+    page.get_by_role("button", name="File it").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    for path, where, count in [
+        ("/experiments/By hand", ".heat", 1),
+        (f"/sets/{sets[0]}/history", "td", 1),
+        (f"/sets/{sets[1]}/history", "td", 0),
+        ("/explain?question=q7", "td", 1),
+        ("/compare", "[name=baseline] option", 1),
+    ]:
+        assert page.goto(lab.plane.url + path).ok
+        expect(page.locator(where, has_text="overridden")).to_have_count(count)
+    assert "1 overridden" in lab.assay("gate", campaign_id, "--min-score", 0.5).stdout
+    assert re.search(r"q7 +1\S* \(overridden\)", lab.assay("experiment", "show", "By hand").stdout)
+    assert "failed value" in (report := lab.api.get(f"{CAMPAIGNS}/{campaign_id}/export?format=html").text)
+    assert report.count("(overridden)") == 1 and "Pass rate" in report
+
+
 def test_launch_and_read_in_a_browser(lab, first, new_page):
     set_id = lab.api.ok("POST", SETS, json={"name": "Pair", "question_ids": IDS[:2]})["set_id"]
     page = new_page()
@@ -104,6 +155,8 @@ def test_launch_and_read_in_a_browser(lab, first, new_page):
     page.get_by_role("button", name="Check and start").click()
     expect(page.locator(".heat")).to_have_text(["100%", "0%"] * 2, timeout=60_000)
     expect(page.locator(".mark")).to_have_count(2, timeout=60_000)
+    # Until then the page redraws itself, which would pull elements from under axe.
+    expect(page.get_by_role("button", name="Cancel all")).to_be_hidden()
     assert_shown_as_text(page)
     assert_accessible(page)
 

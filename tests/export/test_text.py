@@ -1,6 +1,7 @@
 """What becomes of awkward text on its way out."""
 
 import io
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from pypdf import PdfReader
 
 from control_plane.export.pdf import pdf_report
 from control_plane.export.redaction import Redactor
-from control_plane.export.report import Bar, Report
+from control_plane.export.report import Bar, Report, _commonest
 from control_plane.export.sheets import cell
 
 
@@ -27,6 +28,10 @@ def test_a_key_is_masked_wherever_the_chunks_end(pieces, size):
     data, keys = b"".join(pieces), Redactor(["sk-planted", "sk-planted-longer", "x"])
     masked = b"".join(keys.stream(data[start : start + size] for start in range(0, len(data), size)))
     assert masked == data.replace(b"sk-planted-longer", b"[redacted]").replace(b"sk-planted", b"[redacted]")
+
+
+def test_a_report_counts_the_faults_that_it_leaves_out():
+    assert (_commonest(Counter("abbcde")), _commonest(Counter("abc"))) == ("b; a; c; and 2 more", "a; b; c")
 
 
 def test_a_pdf_keeps_or_spells_out_every_script():
