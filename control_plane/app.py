@@ -12,6 +12,7 @@ from control_plane.api import (
     comparisons,
     datasets,
     drafts,
+    evalhub,
     experiments,
     exports,
     generation,
@@ -25,6 +26,7 @@ from control_plane.api import (
 )
 from control_plane.api.dependencies import signed_in_user
 from control_plane.hosts import HostGuard
+from control_plane.mcp.gateway import Gateway
 from control_plane.pages import site
 from control_plane.services import Services
 
@@ -53,5 +55,8 @@ def create_app(services: Services, host_names: Collection[str] = ()) -> FastAPI:
         server,
     ):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(signed_in_user)])
+    app.include_router(evalhub.router)
+    app.include_router(server.public_router, include_in_schema=False)
+    app.router.add_route("/mcp", Gateway(services), methods=["POST"], include_in_schema=False)
     site.add_to(app)
     return app

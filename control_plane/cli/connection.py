@@ -93,7 +93,10 @@ async def finish_guests(connection: Connection) -> None:
     """Other commands may have started campaigns on our private control plane. Leaving would interrupt them."""
     if connection.private:
         scheduler = connection.private.services.scheduler
-        while running := scheduler.running:
+        while await connection.private.services.jobs.busy() or scheduler.running:
+            if not (running := scheduler.running):
+                await asyncio.sleep(0.1)
+                continue
             print(f"Staying until campaign {running[0]}, started by another command, is done.", file=sys.stderr)
             await scheduler.wait(running[0], None)
         connection.private.services.home.address.unlink(missing_ok=True)

@@ -208,6 +208,14 @@ def doctor(as_json: AsJson = False) -> None:
     _run(examine(as_json=as_json))
 
 
+@app.command()
+def mcp() -> None:
+    """Serve MCP on standard input and output, for a coding agent."""
+    from control_plane.mcp.stdio import serve_stdio
+
+    _run(serve_stdio())
+
+
 @user.command("add")
 def user_add(
     name: str,

@@ -6,7 +6,16 @@ from datetime import UTC, datetime
 from control_plane.campaigns.models import Summary
 from control_plane.campaigns.states import CampaignStatus
 from control_plane.campaigns.views import CampaignView
-from control_plane.evalhub.models import BenchmarkResult, BenchmarkStatus, BenchmarkTest, JobTest, Message, Part, State
+from control_plane.evalhub.models import (
+    BenchmarkResult,
+    BenchmarkStatus,
+    BenchmarkTest,
+    Job,
+    JobTest,
+    Message,
+    Part,
+    State,
+)
 from control_plane.store.tables import CampaignRow
 
 DEFAULT_THRESHOLD = 0.5
@@ -111,3 +120,13 @@ def job_test(parts: Sequence[Part], results: Sequence[BenchmarkResult], threshol
         total += part.weight * (1 - score if part.primary_score.lower_is_better else score)
     mean = total / sum(part.weight for part in parts)
     return JobTest(score=mean, threshold=threshold, passed=mean - threshold >= -_SLACK)
+
+
+def log_lines(job: Job) -> list[str]:
+    """In the order of time, so that a client that follows them sees each once."""
+    entries = [(job.resource.created_at, f"Job {job.resource.id} was accepted.")]
+    for one in job.status.benchmarks:
+        reason = f" {one.error_message.message}" if one.error_message else ""
+        entries.append((one.started_at, f"{one.id} started as campaign {one.campaign_id}."))
+        entries.append((one.completed_at, f"{one.id} ended: {one.status}.{reason}"))
+    return [f"{time.isoformat()} {text}\n" for time, text in sorted(entry for entry in entries if entry[0]) if time]
