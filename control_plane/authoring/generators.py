@@ -50,9 +50,7 @@ def _projection(template: Template, invocation: dict[str, Any]) -> BaseModel:
 
 
 GENERATORS = {
-    "builtin_llm": Generator(
-        "One model call", "Quick and cheap: one call, held to a schema.", COMPLETION, _completion, 1
-    ),
+    "builtin_llm": Generator("One model call", "Quick and cheap, and held to a schema.", COMPLETION, _completion, 1),
     "mkb_projection": Generator(
         "Agent", "Looks through the evidence, validates its draft, and may decline.", PROJECTION, _projection, 2
     ),

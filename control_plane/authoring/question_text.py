@@ -15,14 +15,16 @@ MAX_BYTES = 256 * 2**10
 
 class _Dumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+        # Long text is folded, so that it fits the editor. Folding changes no character of it.
+        style = "|" if "\n" in data else ">" if len(data) > 40 and " " in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def to_yaml(question: Mapping[str, Any]) -> str:
-    return yaml.dump(_as_json(question), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    return yaml.dump(_as_json(question), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=52)
 
 
 def parse(text: str) -> dict[str, Any]:
