@@ -11,11 +11,13 @@ from control_plane.api import (
     catalog,
     comparisons,
     datasets,
+    documents,
     drafts,
     evalhub,
     experiments,
     exports,
     generation,
+    optimizations,
     public,
     question_sets,
     regrades,
@@ -38,6 +40,8 @@ def create_app(services: Services, host_names: Collection[str] = ()) -> FastAPI:
     app.include_router(server.public_router, prefix="/api")
     for module in (
         experiments,
+        optimizations,
+        documents,
         exports,
         public,
         datasets,

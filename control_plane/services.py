@@ -24,6 +24,7 @@ from control_plane.checks.service import Checks
 from control_plane.comparisons.forecast import Forecasts
 from control_plane.comparisons.service import Comparisons
 from control_plane.datasets.service import Datasets
+from control_plane.documents.service import Documents
 from control_plane.evalhub.banks import BankProvider
 from control_plane.evalhub.jobs import Jobs
 from control_plane.evalhub.provider import Provider
@@ -33,6 +34,7 @@ from control_plane.export.service import Exports
 from control_plane.home import Home
 from control_plane.local_bench import LocalBench
 from control_plane.local_models import LocalModels
+from control_plane.optimizing.service import Optimizations
 from control_plane.public.provider import PublicProvider
 from control_plane.public.service import PublicBenchmarks, fail_stranded
 from control_plane.question_sets import QuestionSets
@@ -44,6 +46,7 @@ from control_plane.setup import Setup
 from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.drafts import DraftStore, TemplateStore, UserBankStore
+from control_plane.store.errands import ErrandStore
 from control_plane.store.jobs import JobStore
 from control_plane.store.question_sets import QuestionSetStore
 from control_plane.store.results import ResultStore
@@ -69,6 +72,8 @@ class Services:
     catalog: Catalog
     completions: Completions
     drafts: Drafts
+    documents: Documents
+    optimizations: Optimizations
     templates: Templates
     generating: Generating
     datasets: Datasets
@@ -121,6 +126,10 @@ async def open_services(
         jobs = Jobs(settings, JobStore(database), campaigns, providers, [tracker.job_ended])
         stack.push_async_callback(jobs.close)
         templates = Templates(settings, TemplateStore(database), drafts.examiner)
+        documents = Documents(settings, ErrandStore(database), completions, drafts)
+        stack.push_async_callback(documents.errands.close)
+        optimizations = Optimizations(ErrandStore(database), campaigns, comparisons, completions, launcher, link)
+        stack.push_async_callback(optimizations.errands.close)
         yield Services(
             home=home,
             settings=settings,
@@ -138,6 +147,8 @@ async def open_services(
             catalog=Catalog(link),
             completions=completions,
             drafts=drafts,
+            documents=documents,
+            optimizations=optimizations,
             templates=templates,
             generating=Generating(settings, os.environ, completions, drafts, templates, sessions, campaigns),
             datasets=Datasets(home, publisher, campaigns),

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from assay_core.errors import AssayError, InvalidInput
-from control_plane.cli import compare_commands, datasets, experiments, export, public, upkeep
+from control_plane.cli import compare_commands, datasets, experiments, export, optimize, public, upkeep
 
 app = typer.Typer(
     help="Find out whether your AI agent got better, and why.",
@@ -32,6 +32,7 @@ app.add_typer(export.bundle, name="bundle")
 app.command()(export.export)
 app.add_typer(compare_commands.commands)
 app.add_typer(upkeep.commands)
+app.add_typer(optimize.commands)
 app.add_typer(datasets.commands)
 
 Option = typer.Option

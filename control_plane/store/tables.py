@@ -274,5 +274,17 @@ class JobRow(Table, table=True):
     kinds: list[str] = json_field(list[str])
 
 
+class ErrandRow(Table, table=True):
+    """An optimization or a batch of drafts. See `control_plane.errands`."""
+
+    __tablename__ = "errands"
+
+    errand_id: str = Field(primary_key=True)
+    kind: str
+    owner_id: str = Field(index=True)
+    created_at: float
+    state: dict[str, Any] = json_field(dict[str, Any])
+
+
 def session_id(campaign_id: str, position: int) -> str:
     return f"eval_{campaign_id[:12]}_{position + 1:04}"

@@ -75,6 +75,18 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_drafts_owner_id"), ["owner_id"], unique=False)
 
     op.create_table(
+        "errands",
+        sa.Column("errand_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("errand_id"),
+    )
+    with op.batch_alter_table("errands", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_errands_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
         "jobs",
         sa.Column("job_id", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),

@@ -1,0 +1,1 @@
+"""From documents to a batch of drafts, each tied to a passage of its source."""
