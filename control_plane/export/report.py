@@ -68,7 +68,7 @@ def build_report(campaign: Json, overview: Json, attempts: Iterable[Json]) -> Re
     )
 
 
-def _range(interval: Iterable[float] | None) -> str:
+def _range(interval: Iterable[float | None] | None) -> str:
     return " to ".join(map(_percent, interval or [None]))
 
 

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from tests.support.browser import HOSTILE, PHONE, assert_accessible, assert_fits, assert_shown_as_text
+from tests.support.browser import HOSTILE, PHONE, assert_accessible, assert_fits, assert_shown_as_text, find_chromium
 from tests.support.model_server import bash
 from tests.support.processes import CAMPAIGNS, CHECKOUT, clean_environment
 from tests.web.world import KEY, World, press
@@ -170,8 +170,8 @@ def test_another_assay_and_a_bucket(world, tmp_path):
     if subprocess.run(["unshare", "-rn", "ip", "link", "set", "lo", "up"], check=False).returncode:
         pytest.skip("boto3 runs only in a network namespace, and none can be made here")
     (tmp_path / "in.assay").write_bytes(export(world.author, world.campaign, "bundle"))
-    inside = 'ip link set lo up && exec "$0" -m tests.export.with_bucket "$1"'
-    command = ["unshare", "-rn", "sh", "-c", inside, sys.executable, tmp_path]
+    inside = 'ip link set lo up && exec "$0" -m tests.export.with_bucket "$@"'
+    command = ["unshare", "-rn", "sh", "-c", inside, sys.executable, tmp_path, find_chromium()]
     done = subprocess.run(
         command, cwd=CHECKOUT, env=clean_environment(HOME=tmp_path), capture_output=True, text=True, check=False
     )
@@ -193,6 +193,7 @@ def test_download_and_upload_in_a_browser(world, new_page, tmp_path):
     expect(page.get_by_text("as the bundle gave them")).to_be_visible()
     expect(page.locator("h1")).to_contain_text(HOSTILE)
     page.goto((tmp_path / "saved.html").as_uri())
+    assert page.locator("td").first.bounding_box()["width"] > 180
     assert page.locator("svg").count() > 3 and page.locator("script, link, [src]").count() == 0
     assert_shown_as_text(page)
     assert_fits(page)

@@ -5,7 +5,21 @@ import socket
 import sys
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
 from tests.support.processes import Api, Assay
+
+
+def through_the_form(plane, campaign_id, target):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=sys.argv[2]).new_page()
+        page.goto(plane.link)
+        page.goto(f"{plane.url}/campaigns/{campaign_id}")
+        page.locator("#export summary").click()
+        page.get_by_role("button", name="To a bucket").click()
+        page.get_by_label("Object").fill(target)
+        page.get_by_role("button", name="Write it").click()
+        page.get_by_text("Saved.").wait_for()
 
 
 def main(folder):
@@ -26,6 +40,8 @@ def main(folder):
         request = {"campaign_id": campaign_id, "to": "s3://results/b.csv"}
         assert plane.api.ok("POST", "/api/evaluations/exports", json=request)["format"] == "csv"
         assert "<Key>b.csv</Key>" in Api(url).get("/results").text
+        through_the_form(plane, campaign_id, "s3://results/c.jsonl")
+        assert "<Key>c.jsonl</Key>" in Api(url).get("/results").text
         missing = plane.api.post("/api/evaluations/exports", json=request | {"to": "s3://absent/b.csv"})
         assert (missing.status_code, "NoSuchBucket" in missing.text) == (502, True)
     print(json.dumps(second["result_summary"]))

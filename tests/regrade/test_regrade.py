@@ -117,6 +117,24 @@ def test_a_retried_grading_counts_earlier_judge_spend_once_against_the_cap(desk)
     assert after["result_summary"]["judge_cost_usd"] == approx(before["result_summary"]["judge_cost_usd"] + 0.4)
 
 
+def test_other_judges_give_no_verdict_until_the_offered_regrade(desk):
+    desk.write("a", JUDGED)
+    pair = {"baseline": desk.run()["campaign_id"]}
+    with ModelServer(says("fail")) as strict:
+        desk.lab.assay("config", "set", "models.strict.model=openai/strict", f"models.strict.base_url={strict.url()}")
+        try:
+            desk.lab.assay("config", "set", "judges=strict")
+            pair["candidate"] = desk.run()["campaign_id"]
+            gate = desk.api.ok("GET", "/api/evaluations/gate", params=pair)
+            assert (gate["exit_code"], [one["kind"] for one in gate["comparison"]["obstacles"]]) == (3, ["judges"])
+            for remedy in gate["remedies"]:
+                assert scores(desk.lab.go_on(remedy, remedy["action"])) == [0]
+            gate = desk.api.ok("GET", "/api/evaluations/gate", params=pair)
+            assert (gate["exit_code"], gate["comparison"]["difference"]) == (0, 0)
+        finally:
+            desk.lab.assay("config", "set", "judges=wise")
+
+
 def test_a_damaged_outcome_does_not_matter_once_the_server_has_the_submission(desk):
     desk.lab.judge_by(["I would rather not say."])
     desk.write("a", JUDGED)

@@ -15,12 +15,15 @@ HOSTILE = """<img id=planted src=x onerror=alert(1)>"'</textarea><script>alert(2
 PATIENCE_MS = 60_000
 
 
+def find_chromium():
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    return chromium or pytest.skip("Chromium is not installed; `script/setup --dev` installs it")
+
+
 # Not for the whole session: while Playwright runs, its event loop keeps async tests from starting theirs.
 @pytest.fixture(scope="module")
 def browser():
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not chromium:
-        pytest.skip("Chromium is not installed; `script/setup --dev` installs it")
+    chromium = find_chromium()
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as launched:
         yield launched
