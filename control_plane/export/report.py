@@ -142,6 +142,9 @@ def _configuration(campaign: Json) -> dict[str, str]:
         **{name.replace("_", " ").capitalize(): value for name, value in campaign["configuration"].items()},
     }
     del facts["Question ids"]
+    if facts.get("Public"):
+        # Inspect's task has limits of its own.
+        del facts["Max turns"], facts["Timeout seconds"]
     return {
         name: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         for name, value in facts.items()

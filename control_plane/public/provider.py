@@ -41,7 +41,7 @@ class PublicProvider:
             evaluates=sorted({one.group.lower() for one in listed}),
             hints=[
                 _HINT,
-                "The label `offline` marks those that need only a model, and `admin-only` those closed to you.",
+                "The label `offline` marks those that need only a model.",
             ],
             result_interpretation=[_READING],
         )

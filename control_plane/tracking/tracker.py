@@ -114,4 +114,7 @@ class Tracker:
 
 def _parameters(campaign: CampaignView) -> dict[str, str]:
     setup = {name: value for name, value in setup_of(campaign).items() if value not in (None, [])}
+    if campaign.configuration.public:
+        # Inspect's task has limits of its own.
+        del setup["max_turns"], setup["timeout_seconds"]
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in setup.items()}

@@ -4,8 +4,6 @@ import csv
 import io
 import json
 import stat
-import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -14,7 +12,8 @@ from pypdf import PdfReader
 
 from tests.support.browser import HOSTILE, PHONE, assert_accessible, assert_fits, assert_shown_as_text, find_chromium
 from tests.support.model_server import bash
-from tests.support.processes import CAMPAIGNS, CHECKOUT, clean_environment
+from tests.support.namespace import run_apart
+from tests.support.processes import CAMPAIGNS, clean_environment
 from tests.web.world import KEY, World, press
 
 pytest_plugins = ["tests.support.browser"]
@@ -167,14 +166,9 @@ def test_the_commands(world, entries, tmp_path):
 
 
 def test_another_assay_and_a_bucket(world, tmp_path):
-    if subprocess.run(["unshare", "-rn", "ip", "link", "set", "lo", "up"], check=False).returncode:
-        pytest.skip("boto3 runs only in a network namespace, and none can be made here")
     (tmp_path / "in.assay").write_bytes(export(world.author, world.campaign, "bundle"))
-    inside = 'ip link set lo up && exec "$0" -m tests.export.with_bucket "$@"'
-    command = ["unshare", "-rn", "sh", "-c", inside, sys.executable, tmp_path, find_chromium()]
-    done = subprocess.run(
-        command, cwd=CHECKOUT, env=clean_environment(HOME=tmp_path), capture_output=True, text=True, check=False
-    )
+    arguments = ["-m", "tests.export.with_bucket", tmp_path, find_chromium()]
+    done = run_apart(arguments, clean_environment(HOME=tmp_path), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     assert json.loads(done.stdout.splitlines()[-1]) == world.author.campaign(world.campaign)["result_summary"]
 

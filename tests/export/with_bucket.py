@@ -1,12 +1,12 @@
 """Takes a bundle through a second Assay and a local S3 server. It runs in a network namespace with only loopback."""
 
 import json
-import socket
 import sys
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from tests.support.namespace import raise_loopback
 from tests.support.processes import Api, Assay
 
 
@@ -23,7 +23,7 @@ def through_the_form(plane, campaign_id, target):
 
 
 def main(folder):
-    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
+    raise_loopback()
     from moto.server import ThreadedMotoServer
 
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
