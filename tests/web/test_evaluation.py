@@ -160,7 +160,7 @@ def test_a_colleague_reads_a_shared_campaign_and_is_told_what_they_cannot_repeat
     press(owner, "Start")
     expect(colleague.locator("h1")).to_have_text("openai/unlisted completed")
     follow(colleague, "Run again")
-    expect(colleague.locator(".notice")).to_contain_text("the model openai/unlisted, which only an admin")
+    expect(colleague.locator(".notice:visible")).to_contain_text("the model openai/unlisted, which only an admin")
 
 
 def test_a_spending_cap_pauses_until_it_is_lifted(world, page):
