@@ -30,7 +30,7 @@ const AFTERWARDS = {
   },
 };
 
-function confirmed(source) {
+export function confirmed(source) {
   if (!source.dataset.confirm) return true;
   const dialog = document.querySelector("#confirm");
   dialog.querySelector("p").textContent = source.dataset.confirm;
