@@ -18,6 +18,7 @@ from control_plane.evalhub.models import Job, JobStatus, Resource, Results, Stat
 from control_plane.evalhub.planning import plan
 from control_plane.evalhub.provider import JobEnded, Provider
 from control_plane.settings import Settings
+from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.jobs import JobStore
 from control_plane.store.tables import CampaignRow, JobRow
@@ -136,9 +137,11 @@ class Jobs:
                 results.append(standing.benchmark_result(index, part, state, metrics))
         state = standing.job_state([one.status for one in statuses], cancelled=job.cancelled)
         test = standing.job_test(job.parts, results, job.threshold) if state == State.COMPLETED else None
-        for result in results if test else []:
-            assert test
-            result.metrics |= {"job_score": test.score, "job_threshold": test.threshold, "job_pass": float(test.passed)}
+        if test:
+            # EvalHub's SDK drops every `test`.
+            verdict = {"job_score": test.score, "job_threshold": test.threshold, "job_pass": float(test.passed)}
+            for result in results:
+                result.metrics |= verdict
         created_at = standing.moment(job.created_at)
         updated_at = standing.moment(max([job.created_at, *(row.updated_at for row in rows if row)]))
         return Job(
@@ -164,9 +167,10 @@ class Jobs:
             self._tasks[job.job_id] = asyncio.create_task(self._see_through(job))
 
     async def _see_through(self, job: JobRow) -> None:
-        # What the owner may do was checked when the drafts were made.
-        owner = User(job.owner_id)
         try:
+            # As the owner is now, which may be long after the job was accepted.
+            account = await AccountStore(self._store.database).user(job.owner_id)
+            owner = User(job.owner_id, bool(account and account.admin and not account.disabled))
             for part, kind in zip(job.parts, job.kinds, strict=True):
                 if self._closing:
                     return
@@ -216,7 +220,9 @@ class Jobs:
 
     async def _has_settled(self, job: JobRow) -> bool:
         rows = await self._store.campaigns(job)
-        return all(standing.benchmark_state(row).ended and row.status != "cancelling" for row in rows if row)
+        return all(
+            standing.benchmark_state(row).ended and row.status != CampaignStatus.CANCELLING for row in rows if row
+        )
 
     async def busy(self) -> bool:
         """Whether a job still has campaigns to start, or has ended and is still to be reported."""

@@ -165,9 +165,9 @@ class JobStatus(BaseModel):
     benchmarks: list[BenchmarkStatus]
 
 
-class Test(BaseModel, serialize_by_alias=True):
+class Test(BaseModel, serialize_by_alias=True, validate_by_name=True):
     threshold: float
-    passed: bool = Field(serialization_alias="pass")
+    passed: bool = Field(validation_alias="pass", serialization_alias="pass")
 
 
 class BenchmarkTest(Test):

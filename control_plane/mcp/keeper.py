@@ -5,12 +5,15 @@ import fcntl
 import subprocess
 import sys
 from contextlib import suppress
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from assay_core.errors import AssayError, Unavailable
 from assay_core.process import stop_requested
 from control_plane.address import Address, try_lock
 from control_plane.home import Home
+
+if TYPE_CHECKING:
+    from control_plane.services import Services
 
 _PATIENCE_SECONDS = 60
 
@@ -42,6 +45,18 @@ async def reach(home: Home) -> Address:
     raise Unavailable(f"Another Assay process holds {home.root} and does not answer. Stop it, and try again.")
 
 
+async def _has_work(services: "Services") -> bool:
+    from control_plane.accounts import OWNER
+
+    errands = [*await services.documents.errands.of_user(OWNER), *await services.optimizations.errands.of_user(OWNER)]
+    # The scheduler last: a job hands its campaigns to it.
+    return (
+        any(one.status == "running" for one in errands)
+        or await services.jobs.busy()
+        or bool(services.scheduler.running)
+    )
+
+
 async def _keep(home: Home) -> None:
     from control_plane.server import Expected, run_control_plane
 
@@ -53,7 +68,7 @@ async def _keep(home: Home) -> None:
             while not stop.is_set():
                 with suppress(BlockingIOError):
                     fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    if not await plane.services.jobs.busy() and not plane.services.scheduler.running:
+                    if not await _has_work(plane.services):
                         # While no client can take a lease, so that none finds an address that is about to close.
                         home.address.unlink(missing_ok=True)
                         stop.set()

@@ -25,7 +25,7 @@ def evaluate_model(model_url: str = "", benchmark_preferences: str = "") -> str:
         f"It is served at {model_url}. Ask me for its name if you do not know it."
         if model_url
         else "Ask me which of the models that discover_providers lists it is, or else for its URL and name.",
-        f"Call discover_providers and propose benchmarks or a collection. My wishes: {benchmark_preferences or 'none'}.",
+        f"Call discover_providers and propose benchmarks or a collection. Wishes: {benchmark_preferences or 'none'}.",
         "Tell me how many questions that is, since I pay for each, and agree on a name for the experiment.",
         "Call submit_evaluation once. Never put a key in it: auth_secret is the name of an entry in the settings.",
         _POLL,
@@ -57,7 +57,8 @@ def edd_workflow(application_type: str) -> str:
     return _steps(
         f"Help me improve my {application_type} application by measuring it. Look at {APPLICATIONS[application_type]}.",
         "Define: agree with me on what counts as good, and on a threshold, before anything runs. Look for fitting "
-        "questions with discover_providers and search_questions. If there are none, make drafts for me to review.",
+        "questions with discover_providers and search_questions. If there are none, make drafts for me to review, "
+        "with import_dataset or draft_questions.",
         f"Measure: submit_evaluation for a baseline, under an experiment's name. {_POLL}",
         "Iterate: study the failures with get_results and read_transcript, change one thing, run the same "
         "benchmarks, and keep the change only if compare_campaigns supports it. Never copy answers into the agent.",
