@@ -97,7 +97,8 @@ class CriteriaWriter:
 
     async def _try(self, draft: DraftView, pair: Pair, texts: list[str]) -> list[Probe]:
         # Alone, or a verifier beside them would hide that they pass a wrong answer.
-        question = with_criteria(draft.question, texts, alone=True) | {"data_files": []}
+        question = with_criteria(draft.question, texts, alone=True)
+        question["data_files"] = []
         answers = {"reference": reference_of(draft.question)[0], "reworded": pair.reworded, "wrong": pair.wrong}
         trials: dict[str, Trial] = {}
         for kind, answer in answers.items():

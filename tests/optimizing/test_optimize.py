@@ -142,6 +142,12 @@ def test_both_in_a_browser(plane, new_page, tmp_path):
     assert_shown_as_text(page)
     check()
 
+    page.locator("[data-draft]").nth(2).check()
+    page.locator("#review").get_by_role("button", name="Delete").click()
+    page.locator("#confirm").get_by_role("button", name="Delete").click()
+    expect(page.locator("#review")).to_contain_text("1 of 1 done")
+    expect(page.locator("[data-draft]")).to_have_count(2)
+
     page.goto(f"{plane.url}/optimize")
     page.get_by_label("Questions, one id a line").fill("\n".join(IDS))
     for name, value in {"model_name": "agent", "max_cost_usd": "5", "rounds": "1"}.items():
@@ -166,6 +172,12 @@ def test_a_kill_loses_no_campaign_and_a_gain_that_does_not_carry_over_is_not_cla
     with monkeypatch.context() as patch:
         patch.setattr(plane.model, "script", hang_in_the_report)
         job = start(plane, instruction="overfit", banks=[str(plane.assay.home.parent / "bank")]).json()
+        assert reached.wait(120)
+        cancelled = plane.api.ok("POST", f"{OPTIMIZATIONS}/{job['id']}/cancel")
+        assert cancelled["status"] == "cancelled"
+        assert plane.api.settled(cancelled["candidates"][0]["trials"]["report"]["campaign_id"])["status"] == "cancelled"
+        reached.clear()
+        plane.api.ok("POST", f"{OPTIMIZATIONS}/{job['id']}/resume")
         assert reached.wait(120)
         plane.process.kill()
         plane.process.wait()

@@ -1,6 +1,7 @@
 // Uploads documents, follows a batch while a model works on it, and reviews its drafts in bulk.
 
 import { busyWith, call, element, showOutcome, valuesOf } from "./api.js";
+import { confirmed } from "./forms.js";
 
 const BATCHES = "/api/document-batches";
 const [upload, review, criteria, progress] = ["upload", "review", "criteria", "progress"].map((id) => document.getElementById(id));
@@ -29,8 +30,9 @@ onSubmit(upload, async () => {
   location.assign(`/documents/${(await call("POST", BATCHES, body)).id}`);
 });
 
-onSubmit(review, async ({ value: action }) => {
-  const ticked = chosen();
+onSubmit(review, async (button) => {
+  const [ticked, action] = [chosen(), button.value];
+  if (!(await confirmed(button))) return;
   const drafts = Object.fromEntries(ticked.map(({ dataset }) => [dataset.draft, dataset.hash]));
   const { done, refused } = await call("POST", `${api}/review`, { ...valuesOf(review), action, drafts });
   const left = ticked.filter(({ dataset }) => dataset.draft in refused);
