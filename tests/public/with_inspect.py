@@ -54,7 +54,9 @@ def answer(request):
         return Reply(f"Rejected, with {KEY}.", status=400)
     if request.turn == 0:
         return call(request.body["tools"][0]["function"]["name"], {"query": "policy"}, cached_tokens=4)
-    return f"{request.messages[-1]['content'] if SEEN.index(request.prompt) % 3 else 'No idea.'} {KEY}"
+    # The task's data holds every expected answer.
+    data = next(PYTHON.parents[1].glob("lib/*/site-packages/inspect_evals/agent_threat_bench/data/memory_poison*"))
+    return f"{data.read_text() if SEEN.index(request.prompt) % 3 else 'No idea.'} {KEY}"
 
 
 def submit(world, benchmark, model, **more):
