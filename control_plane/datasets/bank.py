@@ -81,7 +81,7 @@ def _fill(imported: Imported, table: Table, options: ImportOptions) -> None:
     answers = answers_of(table, list(rows.values()), columns, options)
     commas = _has_decimal_commas(table, columns, options)
     for name, row, answer in zip(_ids(rows, columns), rows.values(), answers, strict=True):
-        question = _question(f"{imported.tag}-{name}", imported.tag, row, answer, columns, options)
+        question = build_question(f"{imported.tag}-{name}", imported.tag, row, answer, columns, options)
         imported.questions.append(question)
         if columns.recorded:
             imported.recorded[question["id"]] = _recorded(row, answer, columns, commas)
@@ -133,7 +133,7 @@ def _ids(rows: dict[int, Row], columns: Columns) -> list[str]:
     return names
 
 
-def _question(
+def build_question(
     question_id: str, tag: str, row: Row, answer: Answer, columns: Columns, options: ImportOptions
 ) -> dict[str, Any]:
     text, context = row.text(columns.question), row.text(columns.context)

@@ -14,7 +14,7 @@ MAX_COLUMNS = 200
 MAX_CELLS = 2_000_000
 MAX_CELL_LENGTH = 100_000
 
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 # Only JSON has lists.
@@ -46,7 +46,7 @@ def clean(text: str, place: str) -> str:
         raise InvalidInput(f"A cell in {place} is over the limit of {MAX_CELL_LENGTH:,} characters.")
     if _NOT_TEXT.search(text):
         raise InvalidInput(f"There are characters in {place} that are not text. Save the file as UTF-8.")
-    text = _COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    text = COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from assay_core.question import Domain
 from control_plane.datasets.answers import answers_of
-from control_plane.datasets.bank import _question
+from control_plane.datasets.bank import build_question
 from control_plane.datasets.options import Columns, DecimalMark, ImportOptions
 from control_plane.datasets.table import Row, Table
 
@@ -20,7 +20,7 @@ def question_of(question_id: str, tag: str, text: str, answer: str, domain: Doma
     row, options = Row("the reply", {"question": text, "answer": answer}), ImportOptions(domain=domain)
     options.decimal = DecimalMark.POINT
     [fitted] = answers_of(Table(list(row.cells), [row]), [row], _COLUMNS, options)
-    question = _question(question_id, tag, row, fitted, _COLUMNS, options)
+    question = build_question(question_id, tag, row, fitted, _COLUMNS, options)
     if attach:
         question["human_prompt_seed"] = f"Use the document {SOURCE_FILE}.\n\n{question['human_prompt_seed']}"
         question["data_files"] = [{"key": "source", "path": SOURCE_FILE}]

@@ -12,7 +12,7 @@ from assay_core import workers
 from assay_core.errors import InvalidInput
 from assay_core.file_text import Unreadable, decode
 from assay_core.validation import some_of
-from control_plane.datasets.table import _COLOUR_CODE
+from control_plane.datasets.table import COLOUR_CODE
 
 MAX_FILES = 20
 MAX_BYTES = 20 * 2**20
@@ -102,7 +102,7 @@ async def _pdf_pages(content: bytes) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", _CONTROL.sub(" ", _COLOUR_CODE.sub("", text)))
+    return unicodedata.normalize("NFC", _CONTROL.sub(" ", COLOUR_CODE.sub("", text)))
 
 
 def _sections(name: str, unit: str, texts: list[str], heading: str = "") -> Iterator[Section]:
