@@ -63,6 +63,13 @@ def submit(world, benchmark, model, **more):
     return world.api.ok("POST", JOBS, json={"name": "Job", "model": {"name": model}, "benchmarks": [benchmark], **more})
 
 
+def signed_in(world, name):
+    account, browser = {"name": name, "password": "a-long-password"}, Api(world.plane.url)
+    world.api.ok("POST", "/api/users", json=account)
+    assert browser.post("/login", data=account).status_code == 303
+    return browser
+
+
 def test_the_catalog_says_what_each_task_needs(world):
     listed = {one["task"]: one for one in world.api.ok("GET", PUBLIC)["benchmarks"]}
     assert [listed[task]["needs"] for task in (TASK, "gsm8k", "humaneval")] == [
@@ -76,9 +83,7 @@ def test_the_catalog_says_what_each_task_needs(world):
 
 
 def test_a_member_runs_only_open_tasks_without_arguments(world):
-    world.api.ok("POST", "/api/users", json={"name": "member", "password": "a-long-password"})
-    browser = Api(world.plane.url)
-    browser.post("/login", data={"name": "member", "password": "a-long-password"})
+    browser = signed_in(world, "member")
     assert "Only an admin may run" in browser.get("/public/tau2_airline").text
     assert "Check and start" in browser.get(f"/public/{TASK}").text
     assert f"/public/{TASK}" in browser.get("/public?search=owasp&offline=true").text
@@ -101,6 +106,7 @@ def test_a_job_has_the_figures_of_inspects_log_and_is_logged_to_mlflow(world):
     assert (summary["attempts"], summary["scored"], campaign["warnings"]) == (10, 9, []), campaign["error"]
 
     log = world.api.ok("GET", f"{path}/inspect-log")
+    assert signed_in(world, "stranger").get(f"{path}/inspect-log").status_code == 404
     theirs = {
         f"{TASK}:{one['id']}": None
         if one.get("error")

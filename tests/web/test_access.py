@@ -94,7 +94,9 @@ def test_nothing_but_health_answers_without_a_sign_in(world, routes):
 def test_a_second_user_is_locked_out_and_so_is_an_admin(world, routes, stranger):
     owned = [route for route in routes if OWNED.search(route[1])]
     assert len(owned) > 25
-    assert_all(statuses(world.author, [route for route in owned if route[0] == "GET"]), 200)
+    # Only a public benchmark has a log of Inspect's, and tests/public locks others out of a real one.
+    readable = [route for route in owned if route[0] == "GET" and not route[1].endswith("/inspect-log")]
+    assert_all(statuses(world.author, readable), 200)
     for other in (stranger, world.admin):
         assert_all(statuses(other, owned) | page_statuses(other, pages_of(world)), 404)
         for path in (
