@@ -49,6 +49,11 @@ def statuses(client, routes, **options):
     }
 
 
+def readable(routes):
+    # Only a public benchmark has a log of Inspect's, and tests/public locks others out of a real one.
+    return [route for route in routes if route[0] == "GET" and not route[1].endswith("/inspect-log")]
+
+
 def assert_all(found, *allowed):
     assert {route: status for route, status in found.items() if status not in allowed} == {}
 
@@ -94,9 +99,7 @@ def test_nothing_but_health_answers_without_a_sign_in(world, routes):
 def test_a_second_user_is_locked_out_and_so_is_an_admin(world, routes, stranger):
     owned = [route for route in routes if OWNED.search(route[1])]
     assert len(owned) > 25
-    # Only a public benchmark has a log of Inspect's, and tests/public locks others out of a real one.
-    readable = [route for route in owned if route[0] == "GET" and not route[1].endswith("/inspect-log")]
-    assert_all(statuses(world.author, readable), 200)
+    assert_all(statuses(world.author, readable(owned)), 200)
     for other in (stranger, world.admin):
         assert_all(statuses(other, owned) | page_statuses(other, pages_of(world)), 404)
         for path in (
@@ -121,7 +124,7 @@ def test_an_attempt_is_not_reached_through_another_campaign(world, stranger):
 def test_sharing_is_for_reading_and_ends_with_its_streams(world, routes, stranger):
     owned = [route for route in routes if OWNED.search(route[1]) and "token" not in route[1]]
     with shared(world):
-        assert_all(statuses(stranger, [route for route in owned if route[0] == "GET"]), 200)
+        assert_all(statuses(stranger, readable(owned)), 200)
         assert_all(statuses(stranger, [route for route in owned if route[0] != "GET"]), 403, 404)
         assert_all(page_statuses(stranger, pages_of(world)), 200)
         assert "data-api" not in "".join(stranger.get(path).text for path in pages_of(world)[:4])
