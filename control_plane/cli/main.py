@@ -75,7 +75,7 @@ def run(
         list[str] | None, Option(metavar="ID,ID", help="Default: all of the given banks, else of the catalog.")
     ] = None,
     agent: Annotated[
-        str, Option(help="adk, reference, noop, adk:DIR, cmd:COMMAND, remote:URL, or a name from `agents`.")
+        str, Option(help="adk, reference, noop, recorded, adk:DIR, cmd:COMMAND, remote:URL, or a name from `agents`.")
     ] = "adk",
     agent_folder: Annotated[Path | None, Option(resolve_path=True, help="The code of a cmd: agent.")] = None,
     agent_python: Annotated[Path | None, Option(resolve_path=True, help="Your agent's virtual environment.")] = None,

@@ -44,9 +44,9 @@ def table_of(grid: Iterable[Sequence[str]], options: ImportOptions) -> Table:
 
 
 def header_likeness(cells: Sequence[str], known: set[str]) -> int:
-    """0, 1 or 2. One cell alone is a title, whatever it says."""
+    """0, 1 or 2. One cell alone is a title, whatever it says, and a row that answers A twice is no header."""
     filled = [cell for cell in cells if cell.strip()]
-    return min(2, sum(plain(cell.partition("(")[0]) in known for cell in filled)) if len(filled) > 1 else 0
+    return min(2, len(known & {plain(cell.partition("(")[0]) for cell in filled})) if len(filled) > 1 else 0
 
 
 def _filled_lines(grid: Iterable[Sequence[str]]) -> list[Line]:

@@ -11,7 +11,7 @@ from control_plane.datasets.options import DecimalMark
 _SYMBOL = r"(?:[pnµμumckMGT]?(?:eV|Pa|Hz|mol|Ah|Wh|cal|bar|[mgsJKVWANSLΩ])|Å|°C|atom|min|h)(?:\^?-?[1-3]|[²³])?"
 # Without a space only a long symbol is a unit: 2s is an orbital and 3m a point group.
 _CELL = re.compile(
-    rf"(?P<digits>[-+]?[.,]?[0-9][0-9.,' \u202f\u2009’]{{0,40}}?)(?P<power>[eE][-+]?[0-9]{{1,2}})?"
+    rf"[$€£]?(?P<digits>[-+]?[.,]?[0-9][0-9.,' \u202f\u2009’]{{0,40}}?)(?P<power>[eE][-+]?[0-9]{{1,2}})?"
     rf"(?: ?(?P<sign>[%°])|(?: |(?=[A-Za-z°]{{2}}))(?P<unit>{_SYMBOL}(?:[/·]{_SYMBOL}){{0,3}}))?"
 )
 _GROUPS = "' \u202f\u2009’"

@@ -139,3 +139,10 @@ def test_a_context_is_in_the_prompt_and_adds_judged_criteria():
     assert "Ada wrote it." in question["human_prompt_seed"]
     assert [one["id"] for one in question["scoring_checklist"]] == ["answer", "faithfulness", "relevance"]
     assert not imported(content, judge_context=False).report.needs_judge
+
+
+def test_a_row_that_answers_a_twice_is_not_taken_for_the_header():
+    bank = imported("question,key,given\nFirst?,B,B\nSecond?,A,A\n", columns={"question": "question", "answer": "key"})
+    assert references(bank) == [{"text": letter, "case_sensitive": True} for letter in "BA"]
+    with pytest.raises(InvalidInput, match=r"holds the answer.*key"):
+        imported("question,key,given\nFirst?,B,B\nSecond?,A,A\n")

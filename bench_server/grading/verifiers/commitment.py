@@ -19,6 +19,12 @@ _MARKUP = regex.compile(
     r"|(?<!\w)_++|_++(?!\w)|^[ \t]*+(?:#++|>|[-•]) (?=\pL)",
     regex.MULTILINE,
 )
+_REWRITES = [
+    (regex.compile(r"\\[dt]?frac\{([0-9]+)\}\{([0-9]+)\}"), r"\1/\2"),
+    # Space groups and Miller indices: Fm-3m (No. 225), where "No." is neither a denial nor the end of a sentence.
+    (regex.compile(r"\\(?:bar|overline) ?\{?([0-9])\}?|([0-9])[\u0304\u0305]"), r"-\1\2"),
+    (regex.compile(r"(?<=\([^()]{0,30})\b[Nn]o\. ?(?=[0-9])"), "#"),
+]
 _TYPOGRAPHY = str.maketrans("−–‐‑’‘“”«»。", '----\'\'"""".')
 _SENTENCE_END = regex.compile(r"(?<!\b(?:approx|ca|e\.g|i\.e))[.!]++(?:\s++|$)|\n\s*+")
 _DOUBTS = (
@@ -33,7 +39,8 @@ DENIAL = regex.compile(
 # An explanation is free to say "or" and "not". These take the answer back.
 SECOND_THOUGHT = regex.compile(
     rf"\b(?:{_DOUBTS})\b|^\W*+(?:or|actually|wait|no,|correction)(?!\w)"
-    r"|^\W*+(?:but )?(?:that|this|it)(?: is|'s) (?:wrong|incorrect|not (?:right|correct))",
+    r"|^\W*+(?:but )?(?:that|this|it)(?: is|'s) (?:wrong|incorrect|not (?:right|correct))"
+    r"|\balso (?:accept|be (?:correct|right)\b|correct$|right$)",
     regex.IGNORECASE,
 )
 
@@ -62,6 +69,8 @@ def commitment(answer: str) -> Commitment:
 
 def plain(text: str) -> str:
     """Without Markdown, LaTeX and typographic variants."""
+    for written, simpler in _REWRITES:
+        text = written.sub(simpler, text)
     text = unicodedata.normalize("NFKC", _MARKUP.sub("", text.replace("。", ". "))).translate(_TYPOGRAPHY)
     return regex.sub(r"[^\S\n]++", " ", text.replace("\\ ", " ")).strip()
 

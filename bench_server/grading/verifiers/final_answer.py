@@ -1,5 +1,6 @@
 """The strict verifier of a short answer: one number, one option or one text, and nothing else."""
 
+from decimal import Decimal
 from typing import Self
 
 import regex
@@ -30,20 +31,25 @@ _CLAIM = regex.compile(
         (?:\ is\ (?:correct|right|the\ (?P<aside>[^,;:]*+))|,?\ (?:because|since|as)\ (?P<reason>.*+))?""",
     regex.IGNORECASE | regex.VERBOSE,
 )
-_YES_OR_NO = regex.compile(rf"^{_RIGHT} ?[,;:—-] ?+(?!(?i:yes|no|true|false)\W*$)")
+_YES_OR_NO = regex.compile(rf"^{_RIGHT} ?[,;:—-] ?+(?!(?i:(?:and |but |or )?(?:yes|no|true|false))\W*$)")
 _ANOTHER_CLAIM = regex.compile(rf"{_IS} (?!{_RIGHT})(?:\S+ )?\S+$")
 _RIVAL_CLAIM = regex.compile(rf"(?:^|{_IS})\W*{_RIVAL}\W*$|^\W*{_RIVAL} is (?:also )?(?:correct|right)")
 _COURTESY = regex.compile(r"(?i)thanks|thank you|done|explanation|reasoning")
-_LIMIT = regex.compile(r"(?i)(?:(?<![-=a-z])[<>]=?|[≤≥]|\b(?:than|below|above|over|under|least|most|up to|minus)) *$")
+_NAMED_AGAIN = regex.compile(r"\banswer is (?:\p{Lu}|[-0-9.]+$)")
+_LIMIT = regex.compile(r"(?i)(?:(?<![-=a-z])[<>]=?|[≤≥]|\b(?:than|below|above|over|under|least|most|up to)) *$")
+_OPERATOR = regex.compile(r"(?i)\b(?:minus|negative|twice|(?:half|root) of|(?:sqrt|log|ln|exp|sin|cos|tan) ?\(?) *$")
 _CHANGED = regex.compile(
     r"(?i)[ }]*+(?:(?:hundred|thousand|[mbt]r?illion|dozen|squared|cubed|pi|at (?:least|most)|and (?:a half|up|more))\b"
     r"|[+^π√万亿千百]|!\S)"
 )
 _UNREAD_LATEX = regex.compile(r"\\(?:sqrt|pi|[lg]eq?|[lg]t|neq?|log|ln|exp|sin|cos|tan)(?![a-z])|√")
 _CONDITION = regex.compile(r"(?i)\b(?:at|for|in|of) $")
+_FRACTION = regex.compile(r"(-?[1-9][0-9]{0,2})/([1-9][0-9]{0,2})")
 _REASON = regex.compile(r"(?i),? (?:because|since) ")
 # Only what floating point loses: a count of 10 digits must still be exact.
 _NOISE = 1e-15
+# As a share of the value. A wider ± is a range of guesses.
+_WIDEST_UNCERTAINTY = 0.25
 
 
 class FinalAnswer(Verifier):
@@ -104,7 +110,9 @@ class FinalAnswer(Verifier):
     def _with_placeholders(self, text: str) -> str:
         text = text.replace(_RIGHT, "?").replace(_RIVAL, "?")
         # Each is a pattern, its length and its placeholder. The longest goes first: "iron oxide" before "iron".
-        forms = [(self._words(one), len(one), _RIGHT) for one in self.text or []]
+        forms = [
+            (self._words(one), len(one), _RIGHT) for given in self.text or [] for one in (given, *_decimals(given))
+        ]
         for letter, option in (self.options or ({self.choice: ""} if self.choice else {})).items():
             mark, label = _RIGHT if letter == self.choice else _RIVAL, regex.escape(letter)
             forms.append((rf"{label}|(?i:\(?{label}\)|^{label}(?=\.?$))", 1, mark))
@@ -134,9 +142,16 @@ class FinalAnswer(Verifier):
         stated = next((part for part in reversed(regex.split(rf"{_IS}|\\approx", first)) if read_numbers(part)), "")
         if _UNREAD_LATEX.search(stated) or regex.search(rf"{_IS} ?[-0-9.]+(?:[,;]| and) .*{_IS}", first):
             return False
-        numbers = [one for one in read_numbers(stated) if not one.before.rstrip().endswith("±")]
+        numbers: list[Number] = []
+        for one in read_numbers(stated):
+            if not one.before.rstrip().endswith("±"):
+                numbers.append(one)
+            elif numbers and _is_too_wide(one, numbers[-1]):
+                return False
         numbers = numbers[:1] + [one for one in numbers[1:] if not _CONDITION.search(one.before)]
-        if not numbers or _LIMIT.search(numbers[0].before) or _CHANGED.match(numbers[0].after):
+        if not numbers or _CHANGED.match(numbers[0].after):
+            return False
+        if _LIMIT.search(numbers[0].before) or _OPERATOR.search(numbers[0].before):
             return False
         if not self._is(numbers[0], wanted) or not all(self._restates(one, wanted) for one in numbers[1:]):
             return False
@@ -161,9 +176,24 @@ class FinalAnswer(Verifier):
         return self._is(number, wanted, 0.01 if self.unit and number.before.rstrip().endswith("(") else 0)
 
 
+def _decimals(text: str) -> list[str]:
+    """1/2 is also 0.5. No decimal is 1/3, and 4/4 is a label."""
+    if not (parts := _FRACTION.fullmatch(text)):
+        return []
+    value = Decimal(parts[1]) / Decimal(parts[2])
+    return [str(value)] if value % 1 and value == round(value, 6) else []
+
+
+def _is_too_wide(uncertainty: Number, number: Number) -> bool:
+    # In "1.12 eV ± 20 meV" and "11 ± 5%" the two cannot be compared as they stand.
+    if uncertainty.before.strip() != "±" or uncertainty.after.lstrip().startswith("%"):
+        return False
+    return 0 < _WIDEST_UNCERTAINTY * abs(number.value) < uncertainty.value
+
+
 def _takes_back(sentence: str, said: Commitment) -> bool:
     """Whether what follows the answer is a doubt or another answer, and not an explanation."""
-    if SECOND_THOUGHT.search(sentence) or _RIVAL_CLAIM.search(sentence):
+    if SECOND_THOUGHT.search(sentence) or _RIVAL_CLAIM.search(sentence) or _NAMED_AGAIN.search(sentence):
         return True
     if _COURTESY.fullmatch(sentence) or sentence == _RIGHT:
         return False
