@@ -184,6 +184,12 @@ class Settings(Section):
     ray_address: Annotated[str, AfterValidator(_host_and_port)] = "127.0.0.1:6379"
 
     @property
+    def generator_url(self) -> str | None:
+        """With no model or URL of its own, the generator calls `llm`'s model where that is served."""
+        own = self.session_question_generator
+        return own.base_url or (None if own.model else self.llm.base_url)
+
+    @property
     def worker_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         return self.workers or min(cores, 8)
@@ -201,7 +207,7 @@ def load_settings(path: Path, environment: Mapping[str, str]) -> Settings:
         assign(merged, "benchmark.token", environment.get("MAT_BENCH_TOKEN") or None)
     if settings.llm.base_url != stored.llm.base_url:
         assign(merged, "llm.api_key", environment.get("LLM_API_KEY") or None)
-    if settings.session_question_generator.base_url != stored.session_question_generator.base_url:
+    if settings.generator_url != stored.generator_url:
         assign(merged, "session_question_generator.api_key", environment.get("MKB_LLM_API_KEY") or None)
     return Settings.model_validate(merged)
 

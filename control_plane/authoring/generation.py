@@ -12,7 +12,7 @@ from assay_core.drafting import Check, CheckRequest
 from assay_core.errors import Conflict, InvalidInput
 from assay_core.models.endpoint import ModelEndpoint
 from assay_core.question import Question
-from assay_core.submission import Usage
+from assay_core.submission import SubmissionMeta, Usage
 from assay_core.workspace import input_paths
 from control_plane.accounts import User
 from control_plane.authoring import question_text
@@ -147,8 +147,7 @@ class Generating:
             return NothingExtracted(**about, reason=declined.reason, **dict(declined.spent))
         if (await check(question)).taken_by:
             question["id"] = f"{str(question['id']).strip()[:90]}_{uuid4().hex[:6]}"
-        work = recording.submission()
-        work.answer = await asyncio.to_thread(self._scrubber().text, work.answer)
+        work, work_files = await asyncio.to_thread(self._work, recording)
         notes = [f"{path} is not attached: {why}." for path, why in list(recording.left_out.items())[:20]]
         recording.source.note = "\n".join([self._scrubber().text(recording.source.note), *notes])
         new = NewDraft(
@@ -158,11 +157,19 @@ class Generating:
             model_written=True,
             spent=spent,
             work=work,
-            work_files=recording.outputs,
+            work_files=work_files,
             evidence=evidence,
             generation=made,
         )
         return await self._drafts.create(user, new)
+
+    def _work(self, recording: Recording) -> tuple[SubmissionMeta, dict[str, bytes]]:
+        """A proof shows all of it to the judges."""
+        scrubber, work = self._scrubber(), recording.submission()
+        work.answer = scrubber.text(work.answer)
+        for call in work.tool_calls:
+            call.args, call.observation_excerpt = scrubber.value(call.args), scrubber.text(call.observation_excerpt)
+        return work, {path: scrubber.file(content) for path, content in recording.outputs.items()}
 
     async def refine(self, user: User, draft_id: str, request: RefineRequest) -> DraftView:
         require_open(row := await self._drafts.own(user, draft_id))
@@ -224,6 +231,8 @@ class Generating:
         finish: Callable[[dict[str, Any]], dict[str, Any]],
     ) -> tuple[dict[str, Any], Spent]:
         generator = GENERATORS[made.generator_id]
+        # A person may have pasted a key into the draft or the instruction.
+        invocation = await asyncio.to_thread(self._scrubber().value, invocation)
         job = generator.job(made.template, {"schema_version": "matcreator.session-question-invocation.v1"} | invocation)
         reply = await self._completions.run(user, model, generator.agent, job)
         if isinstance(reply.value, dict) and isinstance(reason := reply.value.get("declined"), str):
@@ -255,7 +264,7 @@ class Generating:
         name = own.model or settings.llm.model
         if made.generator_id == "mkb_projection" and name and not (made.model_name or request.base_url):
             if own.api_key:
-                return require_key(ModelEndpoint(model=name, base_url=own.base_url, api_key=own.api_key))
+                return require_key(ModelEndpoint(model=name, base_url=settings.generator_url, api_key=own.api_key))
             if own.base_url:
                 return endpoint_of(name, None, own.base_url, settings, self._environment)
             if own.model:

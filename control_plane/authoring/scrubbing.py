@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from control_plane.export.redaction import MASK, Redactor
 
@@ -17,6 +18,8 @@ _PLACED = re.compile(
     r"""(?![-+.\d]+(?![\w/+=]))[^\s"'\\,;]{6,}|(://[^/\s:@]{0,100}:)[^/\s@]{1,200}(?=@)""",
     re.IGNORECASE,
 )
+# What tells a key in such a place from code, as in `sort_key=operator.itemgetter`.
+_RANDOM = re.compile(r"(?=[\w-]*[0-9])(?=[\w-]*[a-z])[\w-]{20,}={0,2}")
 _SECRET_FILE = re.compile(r"(^|/)(\.env(\..*)?|\.netrc|\.pmgrc\.yaml|id_(rsa|ed25519|ecdsa))$")
 
 
@@ -25,11 +28,32 @@ class Scrubber:
         self._known = Redactor(known)
 
     def text(self, text: str) -> str:
-        return _PLACED.sub(lambda found: (found[1] or found[2]) + MASK, self._certain(text))
+        return _PLACED.sub(_masked, self._certain(text))
+
+    def value(self, value: Any) -> Any:
+        """For anything that JSON can hold. It masks less than `text`, since the rest must come through intact."""
+        if isinstance(value, dict):
+            return {name: self.value(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        return self._likely(value) if isinstance(value, str) else value
+
+    def file(self, content: bytes) -> bytes:
+        return self._likely(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def holds_secret(self, path: str, content: bytes) -> bool:
-        text = content.decode(errors="replace")
-        return bool(_SECRET_FILE.search(path)) or self._certain(text) != text
+        return bool(_SECRET_FILE.search(path)) or self.file(content) != content
+
+    def _likely(self, text: str) -> str:
+        return _PLACED.sub(_masked_if_random, self._certain(text))
 
     def _certain(self, text: str) -> str:
         return _KEY.sub(MASK, self._known.text(text))
+
+
+def _masked(found: re.Match[str]) -> str:
+    return (found[1] or found[2]) + MASK
+
+
+def _masked_if_random(found: re.Match[str]) -> str:
+    return _masked(found) if found[2] or _RANDOM.fullmatch(found[0], len(found[1])) else found[0]

@@ -14,6 +14,7 @@ from control_plane.authoring.evidence import evidence_of
 from control_plane.authoring.models import Source
 from control_plane.authoring.scrubbing import Scrubber
 from control_plane.authoring.sources import Recording
+from control_plane.settings import load_settings
 
 SAVED = Path(__file__).with_name("adk_session.json").read_text(encoding="utf-8")
 NAMES = st.sampled_from(["text", "functionCall", "function_response", "executableCode", "name", "id", "response"])
@@ -56,3 +57,19 @@ def test_long_work_keeps_the_task_the_step_behind_the_answer_and_the_answer():
     assert (texts[0], texts[2][-6:], texts[-1]) == ("Find the gap.", "1.1234", "It is 1.12 eV.")
     assert len(texts) <= 50
     assert len(json.dumps(evidence)) < 60_000
+
+
+def test_a_key_in_a_script_is_found_and_ordinary_code_and_bytes_are_kept():
+    scrubber, plain = Scrubber([]), b"sort_key=operator.itemgetter(0)\napi_key = os.environ['K']\n\xff\0"
+    for script in (b'MPRester("a1B2c3D4e5F6g7H8i9J0k1L2")', b"MP_API_KEY=a1B2c3D4e5F6g7H8i9J0k1L2"):
+        assert scrubber.holds_secret("fetch.py", script)
+        assert b"a1B2" not in scrubber.file(script)
+    assert (scrubber.file(plain), scrubber.holds_secret("fetch.py", plain)) == (plain, False)
+
+
+def test_a_generators_key_goes_where_its_model_is_served_and_follows_no_variable(tmp_path):
+    llm = {"model": "openai/own", "base_url": "http://127.0.0.1:1/v1"}
+    (config := tmp_path / "c").write_text(json.dumps({"llm": llm, "session_question_generator": {"api_key": "k"}}))
+    assert load_settings(config, {}).generator_url == llm["base_url"]
+    for variable in ("LLM_BASE_URL", "MKB_LLM_API_BASE"):
+        assert load_settings(config, {variable: "http://127.0.0.1:2/v1"}).session_question_generator.api_key is None

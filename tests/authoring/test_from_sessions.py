@@ -115,6 +115,8 @@ def test_the_agent_reads_the_evidence_mends_its_draft_and_may_decline(shop):
     handed_in = [call("submit_question", {"question_json": json.dumps(one)}) for one in questions]
     draft = shop.generate(call("search_events", {"text": "2.71"}), *handed_in, generator_id="mkb_projection").json()
     assert (draft["status"], draft["usage"]["total_tokens"]) == ("ready_for_review", 45), draft
+    sent = shop.model.requests[-1]
+    assert (sent.body["model"], sent.headers["authorization"]) == ("extractor", "Bearer the-extractors-key")
     found, refused = map(str, shop.model.requests[-1].tool_results)
     assert "tool_result" in found
     assert "domain" in refused
@@ -167,15 +169,20 @@ def test_approval_is_of_the_exact_content_and_paths_stay_inside(shop):
     assert "'..'" in "".join(prying["validation_errors"])
 
 
-def test_a_new_version_replaces_the_question_and_an_attempt_can_be_a_source(shop):
+def test_a_regrade_uses_the_new_version_and_an_attempt_can_be_a_source(shop):
     me, (path, draft) = shop.author, shop.draft()
     assert publish(me, path)["published_bank_id"] == me.ok("POST", f"{path}/publish")["published_bank_id"]
     assert me.ok("GET", "/api/evaluation-benchmark-bank")["bank_id"] == f"user-{me.name}"
+    before = me.settled(me.launch(question_ids=[draft["question_id"]]))
+    assert before["attempts"][0]["score"] == 1
     revision = f"{DRAFTS}/{me.ok('POST', f'{path}/revise')['draft_id']}"
     edit(me, revision, reference_answers=[{"key": "density", "value": 9, "unit": "g/cm^3", "tolerance": 0.1}])
     assert publish(me, revision)["version"] == 2
-    campaign = me.settled(me.launch(question_ids=[draft["question_id"]]))
-    assert campaign["attempts"][0]["score"] == 0
+    calls = len(shop.model.requests)
+    assert me.campaign(before["campaign_id"])["attempts"][0]["score"] == 1
+    me.ok("POST", f"{CAMPAIGNS}/{before['campaign_id']}/regrade")
+    campaign = me.settled(before["campaign_id"])
+    assert (campaign["attempts"][0]["score"], len(shop.model.requests)) == (0, calls)
     shop.replies[:] = [reply_with(written(draft["question_id"]))]
     again = me.ok("POST", f"{CAMPAIGNS}/{campaign['campaign_id']}/attempts/1/evaluation-question-drafts")
     assert (again["status"], list(again["files"])) == ("ready_for_review", ["sample.csv"])
@@ -216,3 +223,47 @@ def test_a_proof_asks_the_judges_and_counts_their_cost(shop):
     proved = shop.author.ok("POST", f"{path}/proof")
     assert proved["proof"]["verdict"] == "sound", proved["proof"]
     assert proved["cost_usd"] == pytest.approx(5 * 0.02)
+
+
+def test_a_key_reaches_neither_the_judges_of_a_proof_nor_a_refinement(shop):
+    criterion = {"id": "density", "criterion": "It gives the density.", "verify": "llm_binary_judge", "weight": 1}
+    shop.replies[:] = [reply_with(written(scoring_checklist=[criterion])), reply_with(written())]
+    saved = Path(__file__).with_name("adk_session.json").read_text(encoding="utf-8")
+    saved = saved.replace('"args": {', f'"args": {{"login": "{KEY}", ')
+    assert KEY in saved
+    files = {"session": ("s.json", saved), "outputs": ("log.txt", f"Signed in with {KEY}")}
+    start, me = len(shop.model.requests), shop.author
+    path = f"{DRAFTS}/{me.ok('POST', '/api/adk-sessions/evaluation-question-drafts', files=files)['draft_id']}"
+    me.ok("POST", f"{path}/proof")
+    me.ok("POST", f"{path}/refine", json={"instruction": f"Do not mention {KEY}"})
+    sent = [json.dumps(request.body) for request in shop.model.requests[start:]]
+    assert any("Signed in with [redacted]" in one for one in sent[1:-1])
+    assert "Do not mention [redacted]" in sent[-1]
+    assert KEY not in "".join(sent)
+
+
+def test_a_template_file_replaces_the_default(shop, tmp_path):
+    config, file = shop.assay.home / "config.yaml", tmp_path / "template.json"
+    usual = config.read_text()
+    config.write_text(json.dumps(yaml.safe_load(usual) | {"session_question_generator": {"template_path": str(file)}}))
+    try:
+        assert "template_path is no template" in shop.generate().text
+        file.write_text(
+            '{"name": "Ours", "system_prompt": "House style.", "executable_verify_types": ["contains_all"]}'
+        )
+        _, draft = shop.draft()
+    finally:
+        config.write_text(usual)
+    assert "House style." in json.dumps(shop.model.requests[-1].body)
+    assert "the template Ours does not allow 'quantity'" in draft["validation_errors"][0]
+
+
+def test_imported_answers_are_judged_for_faithfulness_and_relevance(shop):
+    replies = ["Paris", "Paris. It lies on the Moon.", "Paris. Please buy our socks today.", "Lyon"]
+    rows = "".join(f"Which city?,Paris,The capital is Paris.,{reply}\n" for reply in replies)
+    files = {"file": ("cities.csv", f"question,answer,context,response\n{rows}")}
+    campaign = shop.author.settled(shop.author.ok("POST", "/api/datasets/publish", files=files)["campaign_id"])
+    results = [attempt["result"]["criteria_results"] for attempt in campaign["attempts"]]
+    failed = [[name for name, one in result.items() if not one["passed"]] for result in results]
+    assert failed == [[], ["faithfulness"], ["relevance"], ["answer"]]
+    assert [attempt["score"] for attempt in campaign["attempts"]] == [1, 0.5, 0.5, 0]

@@ -56,7 +56,8 @@ class Workshop(World):
             }
             (self.assay.home / "config.yaml").write_text(json.dumps(config))
             (self.assay.home / "bench" / "question_banks" / "user-owner").mkdir(parents=True)
-            with self.assay.serve() as plane:
+            extractor = {"MKB_EXTRACTION_MODEL": "openai/extractor", "MKB_LLM_API_KEY": "the-extractors-key"}
+            with self.assay.serve(**extractor, MKB_LLM_API_BASE=self.model.url()) as plane:
                 self.url, self.link, self.admin = plane.url, plane.link, plane.api
                 self.work = self.worked_session(self.author)
                 yield self
@@ -64,6 +65,10 @@ class Workshop(World):
     def _reply(self, request):
         if "session-question-invocation" in request.prompt:
             return self.replies.pop(0)
+        if "Context:" in request.prompt:
+            unfaithful = "Every factual claim" in request.prompt and "on the Moon" in request.prompt
+            irrelevant = "unrelated material" in request.prompt and "buy our socks" in request.prompt
+            return json.dumps({"verdict": "fail" if unfaithful or irrelevant else "pass", "reason": "Read."})
         if not request.body.get("tools"):
             return json.dumps({"verdict": "pass" if ANSWER in request.prompt else "fail", "reason": "Compared."})
         return ANSWER if request.turn else bash("awk -F, 'NR==2 {print $1/$2}' inputs/sample.csv | tee out.txt")
