@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from fastapi import Depends, FastAPI
+from starlette.routing import Route
 
 from assay_core.http import new_app
 from control_plane.api import (
@@ -61,6 +62,6 @@ def create_app(services: Services, host_names: Collection[str] = ()) -> FastAPI:
         app.include_router(module.router, prefix="/api", dependencies=[Depends(signed_in_user)])
     app.include_router(evalhub.router)
     app.include_router(server.public_router, include_in_schema=False)
-    app.router.add_route("/mcp", Gateway(services), methods=["POST"], include_in_schema=False)
+    app.router.routes.append(Route("/mcp", Gateway(services), methods=["POST"], include_in_schema=False))
     site.add_to(app)
     return app

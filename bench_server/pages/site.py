@@ -1,6 +1,5 @@
 """Puts the pages into the application."""
 
-
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 

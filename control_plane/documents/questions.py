@@ -33,7 +33,7 @@ def reference_of(question: Mapping[str, Any]) -> tuple[str, bool]:
         case [{"value": {"number": number} as value}, *_]:
             return f"{number} {value.get('unit', '')}".strip(), False
         case [{"value": {"text": text} | {"choice": text}}, *_]:
-            return str(text), False
+            return " or ".join(map(str, text)) if isinstance(text, list) else str(text), False
         case [{"value": value}, *_]:
             return str(value), True
     return "", True
