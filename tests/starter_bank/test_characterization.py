@@ -163,6 +163,10 @@ def test_gpc_fitted_distribution_agrees():
     assert not failed("gpc_molar_mass", gpc())
 
 
-@pytest.mark.parametrize("slip", [{"flow": 1}, {"universal": False}, {"baseline": False}], ids=str)
+@pytest.mark.parametrize(
+    "slip",
+    [{"flow": 1}, {"universal": False}, {"baseline": False}],
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
+)
 def test_gpc_traps(slip):
     assert failed("gpc_molar_mass", gpc(**slip)) >= {"mn", "mw"}

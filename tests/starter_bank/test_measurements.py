@@ -108,7 +108,11 @@ def apparent_kinetics(beds="AB", drift="exponential", position=0.5, atoms_per_co
     }
 
 
-@pytest.mark.parametrize("method", [{}, {"beds": "A"}, {"drift": "linear"}], ids=str)
+@pytest.mark.parametrize(
+    "method",
+    [{}, {"beds": "A"}, {"drift": "linear"}],
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
+)
 def test_apparent_kinetics_accepts_sound_methods(method):
     assert failed("apparent_kinetics", apparent_kinetics(**method)) == set()
 

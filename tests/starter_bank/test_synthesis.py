@@ -35,7 +35,7 @@ def precursor_masses(excess=1.1, lithium_assayed_as=None, ignited_bases=("ignite
         ({"ignited_bases": ()}, {"lanthanum", "zirconium_and_tantalum"}),
         ({"ignited_bases": ("ignited", "as received")}, {"zirconium_and_tantalum"}),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_precursor_masses(method, failures):
     assert failed("precursor_masses", precursor_masses(**method)) == failures
@@ -124,7 +124,7 @@ def copolymer_feed(max_yield=0.05, drift=True):
         ({"max_yield": 1}, {"ratios", "feed", "mass", "drift"}),
         ({"drift": False}, {"feed", "mass", "drift"}),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_copolymer_feed(method, failures):
     assert failed("copolymer_feed", copolymer_feed(**method)) == failures
@@ -172,7 +172,7 @@ def factorial_yield(skip=("18",), correct_for_lot=True):
         ({"correct_for_lot": False}, {"interaction", "best_corner", "best_yield"}),
         ({"skip": ()}, {"main_effects", "interaction", "curvature", "best_corner", "best_yield"}),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_factorial_yield(method, failures):
     assert failed("factorial_yield", factorial_yield(**method)) == failures
