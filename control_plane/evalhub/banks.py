@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field, PositiveInt
+from pydantic import BaseModel, PositiveInt
 
 from assay_core.bank_profile import (
     BankProfile,
@@ -46,7 +46,7 @@ class _Described(BaseModel):
 
 
 class _Limit(BaseModel):
-    num_examples: PositiveInt | None = Field(default=None, validation_alias=AliasChoices("num_examples", "limit"))
+    num_examples: PositiveInt | None = None
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class BankProvider:
         slices = {f"{bank_id}.{one.key}": one for one in (await self._slices(user)).get(bank_id, [])}
         if order.benchmark.id not in slices:
             raise NotFound(f"The benchmark {order.benchmark.id} has just been removed.")
-        if unknown := parameters.keys() - {"num_examples", "limit", *_PASSED_ON}:
+        if unknown := parameters.keys() - {"num_examples", *_PASSED_ON}:
             raise InvalidInput(f"{order.benchmark.id} has no parameter {min(unknown)!r}. {_HINT}")
         question_ids = slices[order.benchmark.id].question_ids[: _Limit(**parameters).num_examples]
         fields: dict[str, Any] = order.campaign | {key: parameters[key] for key in _PASSED_ON if key in parameters}

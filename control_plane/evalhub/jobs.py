@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _CLOSING_SECONDS = 10
+_REPEATED = "No new job was started: this one was just submitted with equal fields. To run again, change the name."
 
 
 class JobQuery(BaseModel):
@@ -66,16 +67,26 @@ class Jobs:
         job, campaigns = await plan(user, submission, await self.directory(user), self._settings())
 
         async def keep() -> JobRow:
-            if (kept := await self._store.add(job, campaigns)) is job:
-                self._attend(job)
-            return kept
+            while (kept := await self._store.add(job, campaigns)) is not job:
+                if await self._state(kept) not in {State.FAILED, State.CANCELLED}:
+                    return kept
+                # Whoever has mended the cause wants another run.
+                await self._store.note(kept.job_id, acknowledged=True)
+            self._attend(job)
+            return job
 
         # Shielded: a client that hangs up must not leave a job that nothing starts.
-        return await self._view(await asyncio.shield(keep()))
+        view = await self._view(await asyncio.shield(keep()))
+        if view.resource.id != job.job_id:
+            view.status.message.message = _REPEATED
+        return view
 
     async def get(self, user: User, job_id: str, wait: float = 0) -> Job:
         """With `wait`, returns when the job has ended or after that many seconds."""
         job, deadline = await self._named(user, job_id), asyncio.get_running_loop().time() + wait
+        if job.unstarted or job.unreported:
+            # A private control plane resumes nothing by itself, so the job would be pending for ever.
+            self._attend(job)
         while asyncio.get_running_loop().time() < deadline and not (await self._state(job)).ended:
             await asyncio.sleep(_POLL_SECONDS)
             job = await self._named(user, job_id)
@@ -162,7 +173,7 @@ class Jobs:
             self._attend(job)
 
     def _attend(self, job: JobRow) -> None:
-        if job.job_id not in self._tasks:
+        if job.job_id not in self._tasks and not self._closing:
             self._at_work.add(job.job_id)
             self._tasks[job.job_id] = asyncio.create_task(self._see_through(job))
 
@@ -176,7 +187,8 @@ class Jobs:
                     return
                 await self._start(owner, job, part.campaign_id, self._providers[kind])
             await self._store.note(job.job_id, unstarted=False)
-            if job.unreported:
+            # Read again: an earlier task may have reported it since.
+            if (await self._store.get(job.owner_id, job.job_id)).unreported:
                 await self._report(owner, job)
         except NotFound:
             log.info("Job erased", extra={"job_id": job.job_id})

@@ -81,10 +81,14 @@ class ModelRef(BaseModel):
     parameters: dict[str, Any] | None = None
 
 
+class RequestedBenchmark(BenchmarkEntry):
+    test_data_ref: None = Field(default=None, description="Not supported: a benchmark brings its own data.")
+
+
 class CollectionRef(BaseModel):
     id: str
     # Overrides for the collection's entries.
-    benchmarks: list[BenchmarkEntry] | None = None
+    benchmarks: list[RequestedBenchmark] | None = None
 
 
 class Tag(BaseModel):
@@ -101,10 +105,6 @@ class Experiment(BaseModel):
     # A map in MCP, and a list in REST.
     tags: Annotated[list[Tag], BeforeValidator(_as_pairs, json_schema_input_type=dict[str, str] | list[Tag])] = []
     artifact_location: str | None = None
-
-
-class RequestedBenchmark(BenchmarkEntry):
-    test_data_ref: None = Field(default=None, description="Not supported: a benchmark brings its own data.")
 
 
 class Submission(BaseModel):

@@ -62,11 +62,16 @@ def _entries(submission: Submission, collection: Collection | None) -> list[Benc
         raise NotFound(f"The collection {collection.resource.id} has no benchmark {min(stray)[1]} to override.")
     entries = []
     for entry in collection.benchmarks:
-        override = overrides.get((entry.provider_id, entry.id), entry)
-        parameters = (entry.parameters or {}) | (override.parameters or {})
+        override: BenchmarkEntry = overrides.get((entry.provider_id, entry.id), entry)
+        parameters = _parameters(entry) | _parameters(override)
         given = {name: value for name, value in override if value is not None}
         entries.append(entry.model_copy(update=given | {"parameters": parameters}))
     return entries
+
+
+def _parameters(entry: BenchmarkEntry) -> dict[str, Any]:
+    """`limit` and `num_examples` are one parameter, so that either overrides the other."""
+    return {"num_examples" if name == "limit" else name: value for name, value in (entry.parameters or {}).items()}
 
 
 async def _plan_part(
@@ -76,7 +81,7 @@ async def _plan_part(
     primary, criteria = entry.primary_score or benchmark.primary_score, entry.pass_criteria or benchmark.pass_criteria
     if primary != benchmark.primary_score and primary.metric not in benchmark.metrics:
         raise InvalidInput(f"{benchmark.id} has no metric {primary.metric!r}. It has {', '.join(benchmark.metrics)}.")
-    order = Order(benchmark, entry.parameters or {}, shared | {"label": f"{job_name[:120]}: {benchmark.name[:78]}"})
+    order = Order(benchmark, _parameters(entry), shared | {"label": f"{job_name[:120]}: {benchmark.name[:78]}"})
     campaign = await directory.sources[entry.provider_id].draft(user, order)
     part = Part(
         id=benchmark.id,

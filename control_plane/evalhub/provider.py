@@ -21,7 +21,7 @@ class Order:
     """One benchmark of a job."""
 
     benchmark: Benchmark
-    # As the caller gave them. The provider refuses those that it does not know.
+    # `limit` comes as `num_examples`. The provider refuses those that it does not know.
     parameters: dict[str, Any]
     # Fields of a `CampaignRequest`: label, experiment, max_parallelism, and the model or the agent.
     campaign: dict[str, Any]

@@ -20,16 +20,18 @@ def campaign_fields(model: ModelRef, settings: Settings) -> dict[str, Any]:
     url = _URL.validate_python(model.url) if model.url.strip() else None
     if secret := model.auth_secret or (model.auth and model.auth.secret_ref):
         return {"model_name": _holder_of(secret, model.name, url, settings)}
-    if model.name in BASELINES:
-        return {"agent": model.name}
-    if model.name in settings.agents and model.name not in settings.models:
+    if model.name in {*BASELINES, *settings.agents} and model.name not in settings.models:
         if url:
-            raise InvalidInput(f"{model.name} is an agent of the settings. Leave model.url out.")
+            raise InvalidInput(f"{model.name} is an agent. Leave model.url out, or write PROVIDER/{model.name}.")
         return {"agent": model.name}
     entries: list[tuple[str, ModelSettings]] = [(settings.llm.model or "", settings.llm), *settings.models.items()]
-    for name, entry in entries:
-        if _is_named(name, entry, model.name) and url in {None, entry.base_url}:
-            return {"model_name": name}
+    fitting = {name: one for name, one in entries if _is_named(name, one, model.name) and url in {None, one.base_url}}
+    if model.name in fitting:
+        return {"model_name": model.name}
+    if len({(one.model, one.base_url) for one in fitting.values()}) > 1:
+        raise InvalidInput(f"Several models of the settings are {model.name}. Name one of {some_of(list(fitting))}.")
+    if fitting:
+        return {"model_name": next(iter(fitting))}
     if not url:
         return {"model_name": model.name}
     as_given = model.name in settings.models or any(model.name.startswith(f"{prefix}/") for prefix in PROVIDERS)

@@ -10,16 +10,16 @@ from pydantic import BaseModel, Field
 from assay_core.errors import Conflict
 from control_plane.analysis.comparison import Outcome
 from control_plane.analysis.scores import Interval
+from control_plane.campaigns.models import Continuation, Dollars
 from control_plane.campaigns.overview import AttemptFilter
 from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus, Cause, Verdict
 from control_plane.campaigns.views import AttemptView, CampaignView
 from control_plane.evalhub.standing import moment
 from control_plane.mcp.caller import caller, link
-from control_plane.mcp.tools import READS, SPENDS, Limit, Offset, Page, add_tools, cut, paging
+from control_plane.mcp.tools import PAGE_CHARACTERS, READS, SPENDS, Limit, Offset, Page, add_tools, cut, fitting, paging
 from control_plane.regrading.models import RegradeRequest
 
 _LISTED = 10
-_TRANSCRIPT_CHARACTERS = 20_000
 
 
 class Campaign(BaseModel):
@@ -40,7 +40,7 @@ class Campaign(BaseModel):
 
     @classmethod
     def of(cls, view: CampaignView) -> Self:
-        fields = dict(view) | dict(view.result_summary)
+        fields = dict(view) | dict(view.result_summary) | {"error": view.error and cut(view.error, 1000)}
         return cls.model_validate(fields | {"model": view.model_name, "created_at": moment(view.created_at)})
 
 
@@ -116,8 +116,8 @@ async def list_campaigns(query: str = "", shared: bool = False, offset: Offset =
         and query.casefold() in f"{one.label or ''} {one.experiment or ''} {one.model_name}".casefold()
     ]
     found.sort(key=lambda one: -one.created_at)
-    campaigns = [Campaign.of(one) for one in found[offset:][:limit]]
-    return Campaigns(**dict(paging(len(found), offset, limit)), campaigns=campaigns)
+    campaigns = fitting(map(Campaign.of, found[offset:][:limit]))
+    return Campaigns(**dict(paging(len(found), offset, len(campaigns))), campaigns=campaigns)
 
 
 async def get_results(
@@ -126,10 +126,11 @@ async def get_results(
     """A campaign's score and its attempts, each with the criteria that it failed and why."""
     assay, user = caller()
     page = await assay.campaigns.attempts(user, campaign_id, AttemptFilter(verdict=verdict), offset, limit)
+    attempts = fitting(map(Attempt.of, page.attempts))
     return Results(
-        **dict(paging(page.total, offset, limit)),
+        **dict(paging(page.total, offset, len(attempts))),
         campaign=Campaign.of(await assay.campaigns.get(user, campaign_id)),
-        attempts=[Attempt.of(one) for one in page.attempts],
+        attempts=attempts,
     )
 
 
@@ -140,7 +141,7 @@ async def read_transcript(campaign_id: str, attempt_id: str, offset: Offset = 0,
     steps = []
     for event in (numbered.event for numbered in page.events):
         text = event.text or (json.dumps(event.args, ensure_ascii=False) if event.args else "")
-        steps.append(Step(kind=event.kind, tool_name=event.tool_name, text=cut(text, _TRANSCRIPT_CHARACTERS // limit)))
+        steps.append(Step(kind=event.kind, tool_name=event.tool_name, text=cut(text, PAGE_CHARACTERS // limit)))
     return Transcript(**dict(paging(page.total, offset, limit)), events=steps)
 
 
@@ -159,14 +160,18 @@ async def compare_campaigns(baseline: str, candidate: str) -> Comparison:
     )
 
 
-async def retry_campaign(campaign_id: str) -> Campaign:
-    """Goes on with a paused campaign, or redoes the attempts that have no score. It pays for their model calls."""
+async def retry_campaign(campaign_id: str, max_cost_usd: Dollars | None = None) -> Campaign:
+    """Goes on with a paused campaign, or redoes the attempts that have no score. It pays for their model calls.
+
+    `max_cost_usd` replaces the spending cap of a campaign that has run. Ask the user before you raise it.
+    """
     assay, user = caller()
     campaign, campaigns = await assay.campaigns.get(user, campaign_id), assay.campaigns
     if campaign.status == CampaignStatus.DRAFT:
         return Campaign.of(await campaigns.start(user, campaign_id))
     paused = campaign.status == CampaignStatus.PAUSED
-    return Campaign.of(await (campaigns.resume if paused else campaigns.retry)(user, campaign_id))
+    cap = Continuation(max_cost_usd=max_cost_usd) if max_cost_usd else None
+    return Campaign.of(await (campaigns.resume if paused else campaigns.retry)(user, campaign_id, cap))
 
 
 async def regrade_campaign(campaign_id: str) -> Campaign:
@@ -199,7 +204,7 @@ async def make_report(
         lines += [f"| {one.name} | {_figure(one.mean_score)} | {one.scored} of {one.attempts} |" for one in slices]
     lines += ["", *(f"- {one.cause or 'Did not pass'}: {one.attempts}" for one in overview.failures)]
     url = link(f"/api/evaluations/campaigns/{view.campaign_id}/export?format={format}")
-    return Report(campaign=campaign, markdown="\n".join(lines), download_url=url)
+    return Report(campaign=campaign, markdown=cut("\n".join(lines), PAGE_CHARACTERS), download_url=url)
 
 
 def _figure(score: float | None) -> str:

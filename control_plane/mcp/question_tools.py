@@ -16,7 +16,7 @@ from control_plane.datasets.bank import import_bank
 from control_plane.datasets.options import ImportOptions, Report
 from control_plane.documents.models import BatchRequest, BatchView, Guidance
 from control_plane.mcp.caller import caller, link
-from control_plane.mcp.tools import ADDS, READS, SPENDS, Limit, Offset, Page, add_tools, cut, paging
+from control_plane.mcp.tools import ADDS, READS, SPENDS, Limit, Offset, Page, add_tools, cut, fitting, paging
 
 _MAX_DRAFTS = 100
 _LISTED = 10
@@ -49,17 +49,18 @@ class Batch(Page):
 
     @classmethod
     def of(cls, batch: BatchView, offset: int = 0, limit: int = _LISTED) -> Self:
+        drafts = fitting(
+            Drafted(prompt=cut(one.prompt), answer=cut(one.answer), quote=cut(one.quote), doubt=one.doubt)
+            for one in batch.drafts[offset:][:limit]
+        )
         return cls(
-            **dict(paging(len(batch.drafts), offset, limit)),
+            **dict(paging(len(batch.drafts), offset, len(drafts))),
             batch_id=batch.id,
             status=batch.status,
             error=batch.error,
             notes=batch.notes[:_LISTED],
             cost_usd=batch.spent.cost_usd,
-            drafts=[
-                Drafted(prompt=cut(one.prompt), answer=cut(one.answer), quote=cut(one.quote), doubt=one.doubt)
-                for one in batch.drafts[offset:][:limit]
-            ],
+            drafts=drafts,
             review_url=link(f"/documents/{batch.id}"),
         )
 
@@ -83,8 +84,8 @@ async def search_questions(
     )
     # A server that does not count may have another page whenever this one is full.
     total = page.total if page.total is not None else offset + len(page.questions) + (len(page.questions) == limit)
-    questions = [one.model_copy(update={"intent": cut(one.intent)}) for one in page.questions]
-    return Questions(**dict(paging(total, offset, limit)), questions=questions)
+    questions = fitting(one.model_copy(update={"intent": cut(one.intent)}) for one in page.questions)
+    return Questions(**dict(paging(total, offset, len(questions))), questions=questions)
 
 
 async def import_dataset(
@@ -114,7 +115,9 @@ async def import_dataset(
 
 
 def _briefly(report: Report) -> Imported:
-    samples = [one.model_copy(update={"prompt": cut(one.prompt)}) for one in report.samples]
+    samples = [
+        one.model_copy(update={"prompt": cut(one.prompt), "expected": cut(one.expected)}) for one in report.samples
+    ]
     short = report.model_copy(update={"skipped": report.skipped[:_LISTED], "samples": samples})
     return Imported(report=short, skipped_count=len(report.skipped))
 

@@ -1,6 +1,6 @@
 """What all tools do alike."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import wraps
 from typing import Annotated, ParamSpec, TypeVar
 
@@ -14,6 +14,10 @@ from assay_core.validation import describe_errors
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Item = TypeVar("Item", bound=BaseModel)
+
+# Clients refuse a result of more than some 25,000 tokens.
+PAGE_CHARACTERS = 20_000
 
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -32,6 +36,18 @@ class Page(BaseModel):
 
 def paging(total: int, offset: int, limit: int) -> Page:
     return Page(total=total, next_offset=offset + limit if offset + limit < total else None)
+
+
+def fitting(items: Iterable[Item]) -> list[Item]:
+    """As many as one page has room for, and at least the first."""
+    kept: list[Item] = []
+    size = 0
+    for item in items:
+        size += len(item.model_dump_json())
+        if kept and size > PAGE_CHARACTERS:
+            break
+        kept.append(item)
+    return kept
 
 
 def cut(text: str, most: int = 300) -> str:

@@ -10,8 +10,8 @@ from assay_core.errors import NotFound
 from control_plane.campaigns.states import CampaignStatus
 from control_plane.store.tables import CampaignRow, JobRow
 
-# Longer than a client goes on retrying.
-_RETRY_SECONDS = 600
+# EvalHub's SDK sends its last try about 100 seconds after the first.
+_RETRY_SECONDS = 180
 
 
 class JobStore(Store):

@@ -23,8 +23,19 @@ def hub(tmp_path_factory):
         models = {
             name: {"model": f"openai/{name}-1", "base_url": one.url(), "api_key": KEY} for name, one in servers.items()
         }
+        models["dear"] = models["good"] | {"model": "openai/dear-1"}
+        # Takes the place of MLflow's Python, and keeps each order as a line.
+        tracker, tracked = folder / "tracker", folder / "tracked"
+        tracker.write_text(f"""#!/bin/sh\n(cat; echo) >> '{tracked}'\necho '{{"experiment_id": "7"}}'\n""")
+        tracker.chmod(0o700)
+        settings = {
+            "models": models,
+            "workers": 1,
+            "prices": {"openai/dear-1": {"input": 1000, "output": 1000}},
+            "mlflow": {"python": str(tracker), "tracking_uri": good.url()},
+        }
         assay.home.mkdir()
-        (assay.home / "config.yaml").write_text(yaml.safe_dump({"models": models, "workers": 1}))
+        (assay.home / "config.yaml").write_text(yaml.safe_dump(settings))
         with assay.serve("--bank", write_bank(folder / "lab")) as plane:
             plane.api.ok("POST", "/api/users", json={"name": "member", "password": "a password"})
             cookie = plane.api.post("/login", data={"name": "member", "password": "a password"}).cookies
@@ -38,6 +49,7 @@ def hub(tmp_path_factory):
                 member=member,
                 member_token=cookie["assay_session"],
                 assay=assay,
+                tracked=tracked,
                 **servers,
             )
             released.set()

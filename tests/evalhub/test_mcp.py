@@ -177,3 +177,28 @@ async def test_a_job_outlives_its_client_and_then_the_private_control_plane_leav
 
         eventually(is_free)
     assert [one["status"] for one in assay.json("list")["campaigns"]] == ["completed"]
+
+
+async def test_a_campaign_paused_at_its_cap_goes_on_with_a_higher_one(hub):
+    job_id = submit(hub.api, "dear", benchmarks=[BATTERY | {"parameters": {"max_cost_usd": 0.001}}])
+    async with over_http(hub.api) as client:
+        while "Paused" not in (status := await call(client, "get_job_status", job_id=job_id))["message"]:
+            assert status["state"] in {"pending", "running"}, status
+            await asyncio.sleep(0.1)
+        await call(client, "retry_campaign", campaign_id=status["benchmarks"][0]["campaign_id"], max_cost_usd=1)
+        status = await call(client, "get_job_status", job_id=job_id, wait_seconds=50)
+    assert (status["state"], status["results"]["test"]["score"]) == ("completed", 1)
+
+
+async def test_long_lists_come_in_pages_that_fit_a_context(hub):
+    job_id = submit(hub.api, "stuck", benchmarks=[BATTERY] * 60)
+    async with over_http(hub.api) as client:
+        await call(client, "cancel_job", job_id=job_id)
+        seen, offset = [], 0
+        while offset is not None:
+            page = await call(client, "get_job_status", job_id=job_id, offset=offset)
+            assert len(json.dumps(page["benchmarks"], separators=",:")) < 20_100
+            seen, offset = [*seen, *(one["benchmark_index"] for one in page["benchmarks"])], page["next_offset"]
+        assert seen == list(range(60))
+        found = await call(client, "search_benchmarks", query="LAB poly", labels=["wet"])
+        assert [(one["id"], one["dataset_size"]) for one in found["benchmarks"]] == [(POLYMER["id"], 2)]

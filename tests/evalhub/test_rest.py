@@ -1,12 +1,16 @@
 """EvalHub's SDK and CLI, and plain HTTP for what they hide."""
 
 import json
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from evalhub import JobSubmissionRequest, SyncEvalHubClient
 
+from control_plane.home import Home
+from control_plane.store.tables import CampaignRow, JobRow
 from tests.evalhub.hub import BATTERY, JOBS, KEY, POLYMER, ended, submission, submit, write_bank
 from tests.support.model_server import ModelServer, Reply
 from tests.support.processes import BIN, CAMPAIGNS, Api, clean_environment, eventually
@@ -141,3 +145,49 @@ def test_an_accepted_job_survives_a_kill(assay, tmp_path):
         assert job["status"]["state"] == "completed", job["status"]["message"]
         assert job["results"]["test"]["score"] == 0.75
         assert len(model.requests) == 3
+
+
+def test_an_equal_submission_is_told_so_and_runs_again_after_a_failure(hub):
+    request = submission("noop")
+    first, second = (hub.api.ok("POST", JOBS, json=request) for _ in range(2))
+    assert ["No new job" in one["status"]["message"]["message"] for one in (first, second)] == [False, True]
+    request = submission("locked")
+    failed = submit(hub.api, **request)
+    eventually(lambda: hub.api.ok("GET", JOBS, params={"name": request["name"], "status": "failed"})["items"])
+    assert submit(hub.api, **request) != failed
+
+
+def test_overrides_of_a_collection_and_one_report_of_the_ended_job(hub):
+    override = POLYMER | {"weight": 9, "pass_criteria": {"threshold": 0.5}}
+    collection = {
+        "id": "lab.release",
+        "benchmarks": [override, BATTERY | {"parameters": {"agent": "noop", "limit": 1}}],
+    }
+    job_id = submit(hub.api, collection=collection, experiment={"name": "Overridden"})
+    eventually(lambda: "mlflow_experiment_url" in hub.api.ok("GET", f"{JOBS}/{job_id}")["results"])
+    battery, polymer = (results := ended(hub.api, job_id)["results"])["benchmarks"]
+    assert results["test"] == {"score": (3 * 0 + 9 * 0.5) / 12, "threshold": 0.8, "pass": False}
+    assert [(one["test"]["threshold"], one["test"]["pass"]) for one in (battery, polymer)] == [
+        (0.6, False),
+        (0.5, True),
+    ]
+    for wrong in (BATTERY | {"id": "lab.all"}, BATTERY | {"test_data_ref": {"s3": {}}}):
+        assert hub.api.post(JOBS, json=submission(collection=collection | {"benchmarks": [wrong]})).status_code == 400
+    # By the time a later job has been reported, a second report of this one would have been too.
+    later = submit(hub.api, "noop", experiment={"name": "Overridden"})
+    eventually(lambda: later in hub.tracked.read_text())
+    assert sum(job_id in line for line in hub.tracked.read_text().splitlines()) == 1
+
+
+def test_asking_for_a_job_that_nothing_attends_starts_it(hub):
+    job_id = submit(hub.api, "locked")
+    campaign_id = ended(hub.api, job_id)["status"]["benchmarks"][0]["campaign_id"]
+    checks = len(hub.locked.checks)
+    with closing(sqlite3.connect(Home(hub.assay.home).database, timeout=60)) as db:
+        jobs = JobRow.__tablename__
+        eventually(lambda: db.execute(f"select unstarted from {jobs} where job_id = ?", [job_id]).fetchall() == [(0,)])
+        # As a control plane leaves it that is killed just after accepting it.
+        with db:
+            db.execute(f"update {jobs} set unstarted = 1 where job_id = ?", [job_id])
+            db.execute(f"update {CampaignRow.__tablename__} set error = null where campaign_id = ?", [campaign_id])
+    assert ended(hub.api, job_id)["status"]["state"] == "failed" and len(hub.locked.checks) > checks
