@@ -93,15 +93,16 @@ sandbox:
 # Public benchmarks. See docs/public-benchmarks.md.
 inspect:
   # The Python that has inspect-evals. By default, Assay's own.
-  # python: /opt/inspect/bin/python
+  python:
   # The tasks that users who are not admins may run. Their code runs outside the sandbox.
   open_tasks: []
 
 # Where jobs with an `experiment` are logged. See docs/mlflow.md.
 mlflow:
-  # tracking_uri: http://localhost:5000
+  # The tracking server, such as http://localhost:5000.
+  tracking_uri:
   # The Python that has MLflow. By default, Assay's own.
-  # python: /opt/mlflow/bin/python
+  python:
   timeout_seconds: 120
 
 # Names by which browsers reach this server, besides localhost, its addresses and the machine's own name.

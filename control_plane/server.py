@@ -95,4 +95,6 @@ async def run_control_plane(
             stack.enter_context(address.published(home))
         # What is loaded by now lives as long as the process, so the collector need not keep visiting it.
         gc.freeze()
+        # A request makes thousands of short-lived objects, which reference counts free without the collector.
+        gc.set_threshold(20_000)
         yield ControlPlane(services, address, local_bench)

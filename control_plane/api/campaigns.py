@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from control_plane.api.dependencies import Assay, SignedIn, Wait
@@ -32,9 +32,9 @@ async def create(assay: Assay, user: SignedIn, request: CampaignRequest, start: 
     return await (assay.campaigns.launch if start else assay.campaigns.create)(user, request)
 
 
-@router.get("/{campaign_id}")
-async def campaign(assay: Assay, user: SignedIn, campaign_id: str) -> CampaignDetail:
-    return await assay.campaigns.detail(user, campaign_id)
+@router.get("/{campaign_id}", response_model=CampaignDetail)
+async def campaign(assay: Assay, user: SignedIn, campaign_id: str) -> Response:
+    return Response(await assay.campaigns.detail_json(user, campaign_id), media_type="application/json")
 
 
 @router.patch("/{campaign_id}")

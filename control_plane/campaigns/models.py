@@ -40,7 +40,8 @@ QuestionIds = Annotated[list[Annotated[str, StringConstraints(max_length=500)]],
 class Configuration(BaseModel):
     """Fixed when the campaign starts. It is stored and shown, so it holds no key."""
 
-    question_ids: QuestionIds = []
+    # Tidied in the request, and not again each time that a campaign is read.
+    question_ids: list[str] = []
     max_parallelism: int = Field(default=1, ge=1, le=10_000)
     max_turns: int = Field(default=50, ge=1, le=100_000)
     timeout_seconds: float = Field(default=600, ge=1, le=30 * 86_400)
@@ -135,6 +136,7 @@ class CampaignChange(BaseModel):
 
 
 class CampaignRequest(Configuration, Credentials):
+    question_ids: QuestionIds = []
     # The model that runs, as `provider/name`. A baseline has none; otherwise it defaults to `llm.model`.
     model_name: Label | None = None
     label: Label | None = None

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Mapping
 from uuid import uuid4
 
+from pydantic_core import to_json
+
 from assay_core.errors import AssayError, Conflict
 from assay_core.paths import remove_tree
 from control_plane.accounts import User
@@ -68,6 +70,9 @@ class Campaigns:
             if not configuration.calls_model
             else choose_model(request, user, self._settings(), self._environment)
         )
+        if model_name.startswith("local/"):
+            # Its server writes one reply at a time, and waiting for a turn would use up an attempt's time.
+            configuration.max_parallelism = 1
         return CampaignRow(
             campaign_id=uuid4().hex,
             owner_id=user.user_id,
@@ -199,14 +204,26 @@ class Campaigns:
 
     async def overview(self, user: User, campaign_id: str) -> Overview:
         campaign = await self._store.get(user.user_id, campaign_id)
-        key = campaign.campaign_id, campaign.updated_at
-        return await self._recent_overviews.get(key, lambda: self._overviews.overview(campaign.campaign_id))
+        # The attempts of a campaign that is not running change only by a regrade or an override.
+        revision = None if campaign.status in LIVE_CAMPAIGNS else await self._attempts.revision(campaign.campaign_id)
+        return await self._recent_overviews.get(
+            (campaign.campaign_id, campaign.updated_at, revision),
+            lambda: self._overviews.overview(campaign.campaign_id),
+            exact=revision is not None,
+        )
 
     async def detail(self, user: User, campaign_id: str) -> CampaignDetail:
         campaign_id = (await self._store.get(user.user_id, campaign_id)).campaign_id
-        campaign, summary, rows = await self._store.with_attempts(campaign_id)
-        attempts = await asyncio.to_thread(lambda: [AttemptView.of(row) for row in rows])
+        campaign, summary, attempts = await self._store.with_attempts(campaign_id, AttemptView.of)
         return CampaignDetail.of(campaign, summary, attempts=attempts)
+
+    async def detail_json(self, user: User, campaign_id: str) -> bytes:
+        """`detail`, written attempt by attempt, off the event loop."""
+        campaign_id = (await self._store.get(user.user_id, campaign_id)).campaign_id
+        campaign, summary, attempts = await self._store.with_attempts(
+            campaign_id, lambda row: to_json(AttemptView.of(row))
+        )
+        return b'%s,"attempts":[%s]}' % (to_json(CampaignView.of(campaign, summary))[:-1], b",".join(attempts))
 
     async def attempts(
         self, user: User, campaign_id: str, wanted: AttemptFilter, offset: int, limit: int

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -93,11 +94,21 @@ async def _see_through(
     await follow(connection, campaign, stop)
     if stop.is_set() and connection.private:
         await connection.private.services.scheduler.close()
-    campaign = await connection.call("GET", _path(campaign["campaign_id"]))
-    output.print_campaign(campaign, as_json=as_json)
+    campaign = await _print(connection, campaign["campaign_id"], as_json=as_json)
     output.advise(campaign)
     await _until(stop, finish_guests(connection))
     return 0 if campaign["status"] == "completed" else 1
+
+
+async def _print(connection: Connection, campaign_id: str, *, as_json: bool) -> Campaign:
+    """JSON is passed through unparsed, which for a large campaign saves most of the time and memory."""
+    campaign: Campaign = await connection.call("GET", _path(campaign_id, "progress") if as_json else _path(campaign_id))
+    if as_json:
+        await connection.download(_path(campaign_id), sys.stdout.buffer)
+        print(flush=True)
+    else:
+        output.print_campaign(campaign, as_json=False)
+    return campaign
 
 
 async def follow(connection: Connection, campaign: Campaign, stop: asyncio.Event) -> Campaign:
@@ -123,7 +134,8 @@ async def list_campaigns(*, as_json: bool) -> None:
 
 
 async def show_campaign(campaign_id: str, *, as_json: bool) -> None:
-    output.print_campaign(await call("GET", _path(campaign_id)), as_json=as_json)
+    async with connect(Home.from_environment()) as connection:
+        await _print(connection, campaign_id, as_json=as_json)
 
 
 async def cancel_campaign(campaign_id: str, *, as_json: bool) -> None:

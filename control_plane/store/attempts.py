@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Update, bindparam, func, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from assay_core.database import Store, looks_up, reads, touches
 from assay_core.errors import NotFound
@@ -57,9 +58,12 @@ def last_revision(db: Session, campaign_id: str) -> int:
     return db.exec(_LAST_REVISION, params={"campaign": campaign_id}).one()
 
 
+def in_order(campaign_id: str) -> SelectOfScalar[AttemptRow]:
+    return select(AttemptRow).where(AttemptRow.campaign_id == campaign_id).order_by(col(AttemptRow.position))
+
+
 def attempts_of(db: Session, campaign_id: str) -> Sequence[AttemptRow]:
-    query = select(AttemptRow).where(AttemptRow.campaign_id == campaign_id)
-    return db.exec(query.order_by(col(AttemptRow.position))).all()
+    return db.exec(in_order(campaign_id)).all()
 
 
 def reopen_unscored(db: Session, campaign_id: str) -> None:

@@ -1,7 +1,7 @@
 import logging
 import time
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from sqlalchemy import delete, insert, update
@@ -21,10 +21,12 @@ from control_plane.campaigns.states import (
     Cause,
     sources,
 )
-from control_plane.store.attempts import attempts_of, move_all, reopen_unscored
+from control_plane.store.attempts import in_order, move_all, reopen_unscored
 from control_plane.store.sharing import require_owner, visible_to
 from control_plane.store.summary import summarise
 from control_plane.store.tables import AttemptRow, CampaignRow
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -71,10 +73,14 @@ class CampaignStore(Store):
         return require_owner(found[0], user_id) if to_change else found[0]
 
     @reads
-    def with_attempts(self, db: Session, campaign_id: str) -> tuple[CampaignRow, Summary, Sequence[AttemptRow]]:
+    def with_attempts(
+        self, db: Session, campaign_id: str, shape: Callable[[AttemptRow], T]
+    ) -> tuple[CampaignRow, Summary, list[T]]:
+        """Each row is dropped once `shape` has seen it, since a row takes many times the memory of its JSON."""
         # One snapshot, so that the summary is of these very attempts.
         db.connection().exec_driver_sql("BEGIN")
-        return db.get_one(CampaignRow, campaign_id), summarise(db, campaign_id), attempts_of(db, campaign_id)
+        rows = db.exec(in_order(campaign_id).execution_options(yield_per=200))
+        return db.get_one(CampaignRow, campaign_id), summarise(db, campaign_id), [shape(row) for row in rows]
 
     @reads
     def visible(self, db: Session, user_id: str) -> Sequence[CampaignRow]:

@@ -36,7 +36,7 @@ async def prune(user: User, home: Home, store: CampaignStore, request: PruneRequ
     pruned, before = Pruned(), time.time() - request.older_than_days * 86_400
     for campaign in await store.in_states(ENDED_CAMPAIGNS):
         if campaign.updated_at <= before:
-            _, _, attempts = await store.with_attempts(campaign.campaign_id)
+            _, _, attempts = await store.with_attempts(campaign.campaign_id, lambda row: row)
             kept = {
                 AttemptFolder(home.attempt_folder(row.campaign_id, row.position)): row.work.artifacts
                 for row in attempts

@@ -43,7 +43,7 @@ async def test_a_vote_keeps_its_reason_and_tokens(decide, models, provider, verd
     (vote,), (request,) = result.votes, models.requests
     assert result.passed is vote.passed is (verdict == "pass")
     assert (vote.judge, vote.reason, result.flags) == (f"{provider}/judge", "Å is right.", [])
-    assert list(vote.usage.model_dump().values()) == [100, 30, 130, 40]
+    assert list(vote.usage.model_dump().values()) == [100, 30, 130, 40, 0, 20]
     assert KEY in str(request.headers) and "temperature" not in json.dumps(request.body)
 
 
