@@ -1,8 +1,12 @@
-"""A long-running process: its log, and the signals that stop it."""
+"""A long-running process: its start, its log, and the signals that stop it."""
 
 import asyncio
+import gc
 import logging
+import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -27,3 +31,20 @@ def log_to(path: Path, level: str = "info") -> None:
     handler.setFormatter(JsonFormatter("%(levelname)s %(name)s %(message)s", rename_fields=names, timestamp=True))
     logging.basicConfig(level=level.upper(), handlers=[handler])
     logging.getLogger("httpx2").setLevel(logging.WARNING)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """What a server loads at its start lives as long as it does, so the garbage collector need never visit it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        # A request makes thousands of short-lived objects, which reference counts free without the collector.
+        gc.set_threshold(20_000)
+        gc.enable()

@@ -1,7 +1,6 @@
 """A running control plane: its child processes, its services and its HTTP server."""
 
 import asyncio
-import gc
 import os
 import socket
 from collections.abc import AsyncIterator, Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assay_core.errors import InvalidInput
-from assay_core.process import log_to
+from assay_core.process import log_to, starting_up
 from assay_core.sockets import listen, url_of
 from control_plane.address import Address
 from control_plane.executors.base import Executor
@@ -80,21 +79,18 @@ async def run_control_plane(
             # Lets the tasks that spawn the workers run.
             await asyncio.sleep(0.01)
 
-        # Imported only now, while the children import theirs.
-        from assay_core.http import serving
-        from control_plane.app import create_app
-        from control_plane.services import open_services
+        with starting_up():
+            # Imported only now, while the children import theirs.
+            from assay_core.http import serving
+            from control_plane.app import create_app
+            from control_plane.services import open_services
 
-        services = await stack.enter_async_context(open_services(home, settings, local_bench, executor))
-        permanent = listener is not None
-        listener = listener or listen("127.0.0.1", 0)
-        address = Address(url_of(listener), services.accounts.command_token, os.getpid(), permanent)
-        await stack.enter_async_context(serving(create_app(services, host_names), listener))
-        stack.callback(services.stopping.set)
-        if expected:
-            stack.enter_context(address.published(home))
-        # What is loaded by now lives as long as the process, so the collector need not keep visiting it.
-        gc.freeze()
-        # A request makes thousands of short-lived objects, which reference counts free without the collector.
-        gc.set_threshold(20_000)
+            services = await stack.enter_async_context(open_services(home, settings, local_bench, executor))
+            permanent = listener is not None
+            listener = listener or listen("127.0.0.1", 0)
+            address = Address(url_of(listener), services.accounts.command_token, os.getpid(), permanent)
+            await stack.enter_async_context(serving(create_app(services, host_names), listener))
+            stack.callback(services.stopping.set)
+            if expected:
+                stack.enter_context(address.published(home))
         yield ControlPlane(services, address, local_bench)

@@ -1,7 +1,6 @@
 """Typed settings: `config.yaml`, overridden by the environment."""
 
 import difflib
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from assay_core.bounded_yaml import YamlError, load_yaml
 from assay_core.errors import InvalidInput
 from assay_core.models.endpoint import split_model
+from assay_core.process import usable_cores
 from assay_core.validation import describe_error
 from control_plane.attempt.agents.choice import is_agent_name, parse_agent
 from control_plane.attempt.sandbox.policy import Backend, HostPath, Limits
@@ -191,8 +191,7 @@ class Settings(Section):
 
     @property
     def worker_count(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.workers or min(cores, 8)
+        return self.workers or min(usable_cores(), 8)
 
 
 def load_settings(path: Path, environment: Mapping[str, str]) -> Settings:

@@ -2,16 +2,16 @@
 
 import argparse
 import asyncio
-import gc
 import os
 import socket
 import sys
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from assay_core.bounded_yaml import YamlError, load_yaml
 from assay_core.errors import InvalidInput
-from assay_core.process import log_to, stop_requested
+from assay_core.process import log_to, starting_up, stop_requested
 from assay_core.sockets import listen, url_of
 from assay_core.terminal import plain
 from bench_server.cli import flags
@@ -68,16 +68,17 @@ def _stored_level(store_dir: Path) -> object:
 
 
 async def _serve(options: Options, listener: socket.socket, *, supervised: bool, access_log: bool) -> None:
-    from assay_core.http import serving
-    from bench_server.app import create_app
-    from bench_server.services import open_services
-
     stop = stop_requested()
     if supervised:
         asyncio.get_running_loop().add_reader(sys.stdin, stop.set)
-    async with open_services(options) as bench, serving(create_app(bench), listener, access_log=access_log):
-        # What is loaded by now lives as long as the server, so the collector need not keep visiting it.
-        gc.freeze()
+    async with AsyncExitStack() as stack:
+        with starting_up():
+            from assay_core.http import serving
+            from bench_server.app import create_app
+            from bench_server.services import open_services
+
+            bench = await stack.enter_async_context(open_services(options))
+            await stack.enter_async_context(serving(create_app(bench), listener, access_log=access_log))
         for problem in bench.catalog.problems:
             print(plain(f"Warning: {problem}"), file=sys.stderr, flush=True)
         print(f"Serving {len(bench.catalog.entries)} questions at {url_of(listener)}/bench", flush=True)

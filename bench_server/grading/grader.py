@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import PurePosixPath
 
+from assay_core.process import usable_cores
 from assay_core.protocol import CriterionResult, Grade
 from assay_core.question import Criterion
 from assay_core.submission import SubmissionMeta, Usage
@@ -38,7 +39,8 @@ class Grader:
         self._blobs = blobs
         self._pool = pool
         self._jury = Jury(options.judges, options.parallel_checklist_workers)
-        self._verifier_turns = asyncio.Semaphore(options.grading_workers)
+        # More processes than cores only cost memory and imports. With two, one that hangs holds up no other.
+        self._verifier_turns = asyncio.Semaphore(min(options.grading_workers, max(2, usable_cores())))
         self._jury_turns = asyncio.Semaphore(options.grading_workers)
 
     def over(self, blobs: Blobs) -> "Grader":

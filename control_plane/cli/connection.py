@@ -32,7 +32,10 @@ class Connection:
         # The control plane that runs inside this command, if any.
         self.private = private
         headers = {"Authorization": f"Bearer {address.token}"}
-        self._http = httpx2.AsyncClient(base_url=address.url, headers=headers, timeout=None, trust_env=False)
+        # The address is plain HTTP, and reading certificates for it would take 50 ms.
+        self._http = httpx2.AsyncClient(
+            base_url=address.url, headers=headers, timeout=None, trust_env=False, verify=False
+        )
 
     async def call(self, method: str, path: str, **options: Any) -> Any:
         try:

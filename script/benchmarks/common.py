@@ -77,7 +77,9 @@ def measure(command: list, **options) -> Measured:
         tree, next_sample = psutil.Process(process.pid), began
         while (ended := os.waitpid(-1, os.WNOHANG))[0] != process.pid:
             if time.perf_counter() >= next_sample:
-                peak, next_sample = max(peak, _memory(tree)), time.perf_counter() + 1
+                peak = max(peak, _memory(tree))
+                # Reading the memory of many processes takes CPU from them, so a long run is sampled less often.
+                next_sample = time.perf_counter() + min(3, 0.5 + (time.perf_counter() - began) / 3)
             if not ended[0]:
                 time.sleep(0.02)
         wall = time.perf_counter() - began
