@@ -1,32 +1,24 @@
 """The helper process that runs commands for us: its control socket, its output and its end."""
 
 import asyncio
-import ctypes
 import os
 import socket
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 
 from control_plane.attempt.sandbox.base import Output, SandboxFault
+from control_plane.attempt.sandbox.supervisor import call
 
 _CHUNK_BYTES = 2**16
 _REASON_BYTES = 2000
 _MFD_CLOEXEC = 1
 
 
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None, use_errno=True)
-
-
 @contextmanager
 def memory_file(content: bytes) -> Iterator[int]:
     # Not `os.memfd_create`, which conda's builds of Python lack.
-    if (descriptor := _libc().memfd_create(b"assay", _MFD_CLOEXEC)) < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    with os.fdopen(descriptor, "wb", buffering=0) as file:
+    with os.fdopen(call("memfd_create", b"assay", _MFD_CLOEXEC), "wb", buffering=0) as file:
         file.write(content)
         file.seek(0)
         yield file.fileno()

@@ -29,12 +29,13 @@ _DAC_OVERRIDE = 1
 _RESTRICT_SELF = 446
 _SECCOMP_CALL = {"x86_64": 317, "aarch64": 277}
 _SET_FILTER, _NEW_LISTENER = 1, 8
+_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 def call(function: str, *arguments: int | bytes | ctypes.Array[ctypes.c_char] | None) -> int:
     """Call the C library, and raise its error."""
     words = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
-    result: int = getattr(ctypes.CDLL(None, use_errno=True), function)(*words)
+    result: int = getattr(_LIBC, function)(*words)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
@@ -101,7 +102,8 @@ def _become_command(request: "dict[str, Any]", stdin: int, files: dict[str, int]
     # From here on, whatever fails is the command's failure.
     os.write(0, b"started\n")
     os.dup2(stdin, 0)
-    os.closerange(3, 2**31 - 1)
+    # Not up to the highest number there can be: conda's builds of Python would try each in turn.
+    os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
     if start:
         start(request["variables"])
     command = request["command"]
