@@ -95,7 +95,7 @@ def test_no_sequence_of_commands_loses_a_score_or_strands_an_attempt(stores, ste
                 if end and await attempts.move(campaign_id, attempt_id, end, score=score) and score is not None:
                     scored[attempt_id] = (end, score)
 
-            campaign, summary, rows = await campaigns.with_attempts(campaign_id)
+            campaign, summary, rows = await campaigns.with_attempts(campaign_id, lambda row: row)
             assert {row.attempt_id: (row.status, row.score) for row in rows if row.score is not None} == scored
             states = {row.status for row in rows}
             if campaign.status == "paused":
