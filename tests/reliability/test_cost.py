@@ -40,22 +40,24 @@ def test_unreported_tokens_make_the_cost_unknown_and_pause_a_capped_campaign(lab
 
 
 def test_the_cap_is_overshot_by_the_calls_in_flight_at_most_and_a_resume_pays_nothing_twice(lab):
-    with ModelServer([bash("true"), bash("true"), "42"]) as model:
-        paused = lab.run(model, names(10), max_parallelism=4, max_cost_usd=0.19)
+    # The cap allows 6 to 9 calls and an attempt takes 5, so in any order one attempt is cut off part-way.
+    with ModelServer([*[bash("true")] * 4, "42"]) as model:
+        paused = lab.run(model, names(6), max_parallelism=4, max_cost_usd=0.11)
         summary = paused["result_summary"]
         assert (
             paused["status"] == "paused" and f"assay resume {paused['campaign_id'][:8]} --max-cost" in paused["error"]
         )
-        assert 0.19 <= summary["cost_usd"] <= 0.19 + 4 * 0.02 and summary["cost_usd"] == approx(
+        assert 0.11 <= summary["cost_usd"] <= 0.11 + 4 * 0.02 and summary["cost_usd"] == approx(
             0.02 * len(model.requests)
         )
-        assert summary["scored"] == summary["passed"] < 10
+        assert summary["scored"] == summary["passed"] < 2
 
         assert lab.go_on(paused, "resume")["result_summary"]["cost_usd"] == approx(0.02 * len(model.requests))
         assert 0.02 * len(model.requests) == approx(summary["cost_usd"])
         summary = lab.go_on(paused, "resume", max_cost_usd=10)["result_summary"]
-    assert (summary["passed"], len(model.requests), summary["usage"]["total_tokens"]) == (10, 30, 450)
-    assert summary["cost_usd"] == approx(0.6) and summary["resumed"]
+    assert (summary["passed"], len(model.requests), summary["usage"]["total_tokens"]) == (6, 30, 450)
+    assert summary["cost_usd"] == approx(0.6)
+    assert summary["resumed"]
 
 
 def test_slow_judges_are_held_to_the_cap_too(lab):
