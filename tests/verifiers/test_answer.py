@@ -83,6 +83,17 @@ def test_only_the_owner_learns_what_was_expected(grade):
         ("PBE gives 0.6 eV. The final answer for silicon is 1.12 eV", True),
         ("Final answer: 1.12 eV\nOn reflection the final answer should be 2 eV", False),
         ("Final answer: 1.12 eV\nFinal answer: 1.12 nm", False),
+        ("Final answer: 1.12 eV\nThe final answer is not sensitive to the mesh.", True),
+        ("PBE gives 0.6 eV.\n## Final answer\nIt is silicon.\nIts gap is 1.12 eV.", True),
+        ("Answer: I could not find a measurement, but computed 1.12 eV.", True),
+        ("The gap is 1.12 eV.\n**Final answer:**", True),
+        ("Final answer: 1.12 eV\nFinal answer: unknown", False),
+        ("Final answer: 1.12 eV\n**Final answer:** metallic", False),
+        ("I got 1.12 eV, but the final answer is unknown.", False),
+        ("Final answer: I cannot tell.\nOne unconverged run gave 1.12 eV.", False),
+        (r"1.12 eV at first. \boxed{\text{undetermined}}", False),
+        ("1.12 eV <answer>metallic</answer>", False),
+        ("up to 1.12 eV", False),
         ("1.12 nm", False),
         ("1.12", False),
         ("1.12 MeV", False),
@@ -129,6 +140,29 @@ def test_quantity_converts_units(grade, value, right, wrong):
     reference = {"value": value, "relative_tolerance": 1e-4}
     assert grade("quantity", reference, right).passed is True
     assert grade("quantity", reference, wrong).passed is False
+
+
+@pytest.mark.parametrize(
+    ("value", "right", "wrong"),
+    [
+        ("Paris", "Paris (the capital of France)", "Paris (Lyon)"),
+        ("Paris", "Paris, the capital of France", "Paris, Lyon"),
+        ("Paris", "Paris (in France)", "Paris (and Lyon)"),
+        (["Paris", "Paris, France"], "Paris, France", "Paris, Texas"),
+        (["iron", "Fe"], "Iron (Fe)", "Iron (Co)"),
+        ("anode", "The anode (see above)", "The anode, the cathode"),
+        ("fcc", "fcc (face-centred cubic)", "fcc (body-centred cubic)"),
+        ("face-centred cubic", "Face-centred cubic (FCC)", "Face-centred cubic (BCC)"),
+        ("Fm-3m", "Fm-3m (225)", "Fm-3m (Fd-3m)"),
+        ("run-4", "run-4", "run-4 (5)"),
+        ({"choice": "B"}, "B (Paris)", "B (C)"),
+        ({"number": 11}, "11 X-ray peaks", "11x"),
+        ({"number": 11}, "11 xenon atoms", "$11 x$"),
+    ],
+)
+def test_final_answer_takes_a_gloss_but_no_second_answer(grade, value, right, wrong):
+    assert grade("final_answer", value, right).passed is True
+    assert grade("final_answer", value, wrong).passed is False
 
 
 def test_quantity_shows_its_conversion(grade):

@@ -134,6 +134,11 @@ UP_TO_5 = {"key": "k", "min": 0, "max": 5}
         ("INPUT", UP_TO_5 | {"component": 2}, "k 9 1", "k 1"),
         ("INCAR", UP_TO_5 | {"allow_missing_key": True}, "a = 9", "k = 9"),
         ("INCAR", UP_TO_5, "k = 1", "k = 999999999*1"),
+        ("INCAR", {"key": "k", "allowed_values": ["Fast"]}, "k = Fast  the algorithm", "k = Fast or Normal"),
+        ("a.txt", {"key": "k", "allowed_values": ["fcc"]}, "k: fcc (relaxed)", "k: fcc, bcc"),
+        ("a.in", {"key": "k", "allowed_values": ["lj/cut"]}, "k lj/cut 2.5", "k hybrid lj/cut"),
+        ("a.json", {"key": "k", "allowed_values": ["direct"]}, '{"k": "direct"}', '{"k": "direct forbidden"}'),
+        ("a.csv", {"key": "k", "allowed_values": ["fcc"]}, "id,k\n1,fcc", "id,k\n1,fcc or bcc"),
         ("INCAR", {"key": "k", "allowed_values": [True]}, "k = .TRUE.", "k = F"),
         ("INCAR", {"key": "k", "allowed_values": ["Fast", 2]}, "k = 2.0", "k = VeryFast"),
         ("INCAR", NEAR_5 | {"min": 0, "max": 1}, "k = 5", "k = 1"),
@@ -295,6 +300,24 @@ def test_a_copied_input_neither_spoils_nor_hides_the_agents_own_file(submit, ver
 
     assert passed(given=1, own=2) is True
     assert passed(given=2, own=1) is False
+
+
+@pytest.mark.parametrize(
+    ("verify", "value", "passed"),
+    [
+        ("artifact_exists", "*.json", False),
+        ("artifact_exists", ".json", False),
+        ("struct_file_count", {"pattern": "*.json", "expected": 1}, False),
+        ("text_file_regex", {"filename": "*.json", "pattern": "2"}, False),
+        ("answer_json_numeric", {"key": "k", "expected": 2}, False),
+        ("answer_json_numeric", {"filename": "chosen.json", "key": "k", "expected": 2}, True),
+    ],
+)
+def test_a_copied_input_counts_only_where_the_reference_names_it(submit, verify, value, passed):
+    verifier = build_verifier(Criterion(id="c", criterion="", verify=verify), Reference(key="c", value=value))
+    submission = submit(files={"chosen.json": '{"k": 2}'})
+    assert verifier.check(submission).passed is True
+    assert verifier.check(replace(submission, copied_inputs=frozenset({"chosen.json"}))).passed is passed
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from bench_server.grading.verifiers.lookup import (
     check_each,
     locate,
     not_submitted,
+    own_work,
     submitted,
 )
 
@@ -35,7 +36,7 @@ class ArtifactExists(Verifier):
     def check(self, submission: Submission) -> Verdict:
         names = locate(submission, self.filename, self.workspace_resolve)
         if not names and self.workspace_resolve != "root":
-            names = sorted(name for name in submission.files if self._is_extension_or_folder_of(PurePosixPath(name)))
+            names = [name for name in own_work(submission) if self._is_extension_or_folder_of(PurePosixPath(name))]
         if not names:
             return not_submitted(self.filename, self.workspace_resolve)
         if delivered := next((name for name in names if _has_content(submission.files[name])), None):

@@ -12,6 +12,7 @@ from bench_server.grading.verifiers.bounds import around
 from bench_server.grading.verifiers.commitment import (
     DENIAL,
     HEDGE,
+    LIMIT,
     SECOND_THOUGHT,
     Commitment,
     commitment,
@@ -27,20 +28,21 @@ _RIGHT, _RIVAL = "\ue000", "\ue001"
 _IS = r"(?:\b(?:is|are|was|were|be|equals|called|choose|select|pick)\b:?|'s\b|[:=≈是为])"
 _CLAIM = regex.compile(
     rf"""(?:(?P<lead>.*){_IS})?[ "']*+(?:(?:the|an?|option|choice)\ )?[ "'(\[]*+{_RIGHT}["')\],;]*+
-        (?:\ ?\((?P<aside>[^(),;]*+)\))?
+        (?:\ ?\((?P<gloss>[^(),;]*+)\)|(?<=,)\ (?P<gloss>(?:the|an?|which)\ [^(),;]*+))?
         (?:\ is\ (?:correct|right|the\ (?P<aside>[^,;:]*+))|,?\ (?:because|since|as)\ (?P<reason>.*+))?""",
     regex.IGNORECASE | regex.VERBOSE,
 )
+_DESCRIPTION = regex.compile(r"(?:(?:the|an?) .+ )?(?:of|in|on|at|from|with|by|for|which|it|see|because|since) ")
+_GROUP_NUMBER = regex.compile(r"(?i)(?:space group )?#?[0-9]{1,3}")
 _YES_OR_NO = regex.compile(rf"^{_RIGHT} ?[,;:—-] ?+(?!(?i:(?:and |but |or )?(?:yes|no|true|false))\W*$)")
 _ANOTHER_CLAIM = regex.compile(rf"{_IS} (?!{_RIGHT})(?:\S+ )?\S+$")
 _RIVAL_CLAIM = regex.compile(rf"(?:^|{_IS})\W*{_RIVAL}\W*$|^\W*{_RIVAL} is (?:also )?(?:correct|right)")
 _COURTESY = regex.compile(r"(?i)thanks|thank you|done|explanation|reasoning")
 _NAMED_AGAIN = regex.compile(r"\banswer is (?:\p{Lu}|[-0-9.]+$)")
-_LIMIT = regex.compile(r"(?i)(?:(?<![-=a-z])[<>]=?|[≤≥]|\b(?:than|below|above|over|under|least|most|up to)) *$")
 _OPERATOR = regex.compile(r"(?i)\b(?:minus|negative|twice|(?:half|root) of|(?:sqrt|log|ln|exp|sin|cos|tan) ?\(?) *$")
 _CHANGED = regex.compile(
     r"(?i)[ }]*+(?:(?:hundred|thousand|[mbt]r?illion|dozen|squared|cubed|pi|at (?:least|most)|and (?:a half|up|more))\b"
-    r"|[+^π√万亿千百]|!\S)"
+    r"|[+^×π√万亿千百]|x(?![\w-])|!\S)"
 )
 _UNREAD_LATEX = regex.compile(r"\\(?:sqrt|pi|[lg]eq?|[lg]t|neq?|log|ln|exp|sin|cos|tan)(?![a-z])|√")
 _CONDITION = regex.compile(r"(?i)\b(?:at|for|in|of) $")
@@ -99,13 +101,29 @@ class FinalAnswer(Verifier):
         first, *rest = sentences(text) or [""]
         if not (claim := _CLAIM.fullmatch(first)):
             return False
-        frame = " ".join([claim["lead"] or "", *claim.captures("aside")])
-        if HEDGE.search(frame) or DENIAL.search(frame) or frame.count(_RIVAL) > 1 or _RIVAL in (claim["aside"] or ""):
+        aside = " ".join(claim.captures("gloss") + claim.captures("aside"))
+        frame = f"{claim['lead'] or ''} {aside}"
+        if HEDGE.search(frame) or DENIAL.search(frame) or frame.count(_RIVAL) > 1 or _RIVAL in aside:
+            return False
+        if claim["gloss"] and not self._is_gloss(claim["gloss"].strip()):
             return False
         # "It is Lyon and it is Paris" makes two claims.
         if regex.search(rf"{_IS} .*(?:[,;]|\band\b)", claim["lead"] or "") or SECOND_THOUGHT.search(first):
             return False
         return not any(_takes_back(sentence, said) for sentence in rest)
+
+    def _is_gloss(self, words: str) -> bool:
+        """Whether what is set beside the answer cannot be a second one. No rule tells `(France)` from `(Lyon)`."""
+        if words == _RIGHT or _DESCRIPTION.match(words):
+            return True
+        if self.text is None:
+            return not regex.search(r"(?i)^(?:(?:and|also|option|choice) )*[a-z]$", words)
+        return any(
+            _abbreviates(words, given)
+            or _abbreviates(given, words)
+            or (_GROUP_NUMBER.fullmatch(words) and not given[-1].isdigit())
+            for given in self.text
+        )
 
     def _with_placeholders(self, text: str) -> str:
         text = text.replace(_RIGHT, "?").replace(_RIVAL, "?")
@@ -151,7 +169,7 @@ class FinalAnswer(Verifier):
         numbers = numbers[:1] + [one for one in numbers[1:] if not _CONDITION.search(one.before)]
         if not numbers or _CHANGED.match(numbers[0].after):
             return False
-        if _LIMIT.search(numbers[0].before) or _OPERATOR.search(numbers[0].before):
+        if LIMIT.search(numbers[0].before) or _OPERATOR.search(numbers[0].before):
             return False
         if not self._is(numbers[0], wanted) or not all(self._restates(one, wanted) for one in numbers[1:]):
             return False
@@ -174,6 +192,11 @@ class FinalAnswer(Verifier):
     def _restates(self, number: Number, wanted: float) -> bool:
         """The same value again, which may be rounded if it is in brackets and in a unit."""
         return self._is(number, wanted, 0.01 if self.unit and number.before.rstrip().endswith("(") else 0)
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    initials = "".join(regex.findall(r"\b\pL", long))
+    return len(initials) > 1 and initials.casefold() == short.casefold()
 
 
 def _decimals(text: str) -> list[str]:

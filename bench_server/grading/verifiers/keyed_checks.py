@@ -117,7 +117,7 @@ class TextRule(Rule):
             return self.verdict(self.allow_missing_key, "is missing")
         occurrence = self.occurrence or self._usual_occurrence(layout, len(entries))
         chosen = {"first": entries[:1], "last": entries[-1:]}.get(occurrence, entries)
-        verdicts = [self._apply(entry) for entry in chosen]
+        verdicts = [self._apply(layout, entry) for entry in chosen]
         if occurrence == "any" and len(chosen) >= GUESS_LIST_LENGTH:
             return self.verdict(False, f"has {len(chosen)} values, too many to count as an answer")
         if occurrence == "any":
@@ -132,9 +132,9 @@ class TextRule(Rule):
             return "all"
         return "any" if count < GUESS_LIST_LENGTH else "last"
 
-    def _apply(self, entry: Entry) -> Verdict:
+    def _apply(self, layout: Layout, entry: Entry) -> Verdict:
         if self.allowed_values:
-            allowed = any(map(self.allows, [entry.text, *regex.split(r"[\s,]", entry.text)[:1]]))
+            allowed = self.allows(entry.text) or (layout == "settings" and self.allows(entry.without_remark()))
             return self.verdict(allowed, f"is {excerpt(entry.text)}")
         is_vector = self.component or self.all_components or self.component_count_allowed or self.if_component_count_in
         numbers = entry.numbers(thousands=not is_vector)
@@ -181,7 +181,7 @@ class AnswerJsonNumeric(Verifier):
             return self._check_files(submission, names) if names else not_submitted(self.filename)
         block = _results_block(submission.answer)
         if block is None and self.json_path is None and (names := list(self._files_with_keys(submission))):
-            return self._check_files(submission, shallowest(own_work(submission, names)))
+            return self._check_files(submission, shallowest(names))
         try:
             verdict = self._apply(_unfenced(submission.answer if block is None else block))
         except Unreadable as fault:
@@ -199,7 +199,7 @@ class AnswerJsonNumeric(Verifier):
         return check_each(submission, names, lambda _, path: self._apply(read_text(path)))
 
     def _files_with_keys(self, submission: Submission) -> Iterator[str]:
-        for name in sorted(name for name in submission.files if name.lower().endswith(".json")):
+        for name in (name for name in own_work(submission) if name.lower().endswith(".json")):
             with suppress(Unreadable):
                 document = parse_json(read_text(submission.files[name]))
                 if all(at_path(document, rule.key) is not None or rule.allow_missing_key for rule in self.checks):

@@ -20,6 +20,7 @@ _NOT_FINITE = regex.compile(r"(?<!\w)(?:nan|inf|infinity)(?!\w)", regex.IGNORECA
 # A spreadsheet may write -7.9 as (7.9) or 7.9-. Neither is read as 7.9.
 _ACCOUNTING = regex.compile(r"\([0-9.]++\)|[0-9.]++-")
 _REPEAT = regex.compile(r"(?<![^\s,\"])([0-9]{1,9})\*(?!10[\^*⁻])([-+.0-9][-+.0-9eEdD]{0,30}+)")
+_SECOND_VALUE = regex.compile(r"(?i)[\s,(]*+(?:(?:or|and|maybe|possibly)\b|[/|?]\s*+\w)|\s*+,\s*+\w[^=]*+$")
 
 Layout = Literal["records", "settings"]
 
@@ -31,6 +32,11 @@ class Entry:
     text: str
     # In `KEY = 1 broad. in eV, -4-tet`, words begin a remark. In `pair_style lj/cut 2.5`, they do not.
     words_end_it: bool = True
+
+    def without_remark(self) -> str:
+        """The first word, which is all that `mat-bench` reads of `key value`. `KEY = fcc or bcc` has no remark."""
+        word = regex.split(r"[\s,]", self.text)[0]
+        return self.text if self.words_end_it and _SECOND_VALUE.match(self.text, len(word)) else word
 
     def numbers(self, *, thousands: bool) -> list[float]:
         if _NOT_FINITE.search(self.text) or _ACCOUNTING.fullmatch(self.text):

@@ -36,16 +36,18 @@ def shallowest(names: list[str]) -> list[str]:
     return [name for name in names if name.count("/") == depth]
 
 
-def own_work(submission: Submission, names: list[str]) -> list[str]:
-    """Without copies of the inputs, unless there is nothing else: the task may be to choose one."""
-    return [name for name in names if name not in submission.copied_inputs] or names
+def own_work(submission: Submission) -> list[str]:
+    return sorted(submission.files.keys() - submission.copied_inputs)
+
+
+def _is_bare(pattern: str) -> bool:
+    return pattern.partition(".")[0] == "*"
 
 
 def submitted(submission: Submission, pattern: str, resolve: Resolve = "recursive") -> list[str]:
     """Every match. A bare `*.cif` means the agent's own work, not an input that lies beside it."""
-    names = matching(submission.files, pattern)
-    names = [name for name in names if resolve != "root" or name.count("/") == pattern.count("/")]
-    return own_work(submission, names) if pattern.partition(".")[0] == "*" else names
+    names = matching(own_work(submission) if _is_bare(pattern) else submission.files, pattern)
+    return [name for name in names if resolve != "root" or name.count("/") == pattern.count("/")]
 
 
 def locate(submission: Submission, pattern: str, resolve: Resolve = "recursive") -> list[str]:
@@ -72,7 +74,9 @@ def check_each(submission: Submission, names: list[str], check: Callable[[str, P
 
 
 def not_submitted(pattern: str, resolve: Resolve = "recursive") -> Verdict:
-    return Verdict(False, f"no submitted file {'at the top level ' if resolve == 'root' else ''}matches {pattern}")
+    place = "at the top level " if resolve == "root" else ""
+    rule = "; unchanged copies of the inputs do not count" if _is_bare(pattern) else ""
+    return Verdict(False, f"no submitted file {place}matches {pattern}{rule}")
 
 
 class FileVerifier(Verifier):

@@ -8,6 +8,7 @@ from pydantic import AliasChoices, Field, model_validator
 
 from bench_server.grading.verifiers.base import Submission, Verdict, Verifier, listing
 from bench_server.grading.verifiers.bounds import around, within
+from bench_server.grading.verifiers.commitment import LIMIT
 from bench_server.grading.verifiers.numbers import Number, read_numbers, show, stated_numbers
 from bench_server.grading.verifiers.units import convert, is_unit, leading_unit
 
@@ -24,7 +25,14 @@ _FINAL = regex.compile(
 )
 _UNCERTAINTY = regex.compile(r"± *$")
 _ALTERNATIVE = regex.compile(r" *+(?:[-–—~/,]|to|or|and|或|到|至) *+")
-_LIMIT = regex.compile(r"(?:(?<![-=a-z])[<>]=?|[≤≥≠]|\b(?:not|than|below|above|at least|at most)) *$")
+_LABEL = regex.compile(r"(?i)(?:(?:final )?answer|最终答案)[*_ ]*+[:：\n]|<answer>|\\boxed")
+_GIVES_UP = regex.compile(
+    r"""(?:is\b|\\[a-z]++|[\W_])*+(?:(?:I|it)\ (?:am\ |is\ )?)?
+        (?:(?:unknown|undetermined|indeterminate|inconclusive|unavailable|unable|none|n/a|no\ (?:answer|value|idea)
+           |not\ (?:known|available|determined|found))\b
+          |(?:(?:can|could\ |do\ )not|(?:can|couldn|don)['’]t)\ (?:be\ )?(?:determin|tell|say|know|answer)|无法|未知)""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
 
 
 class Reading(NamedTuple):
@@ -95,17 +103,22 @@ class Quantity(Verifier):
             before = number.before[-20:]
             if not _UNCERTAINTY.search(before):
                 written = f"{show(number.value)} {unit}".strip()
-                yield Reading(written, convert(number.value, unit, self.unit), bool(_LIMIT.search(before)))
+                yield Reading(written, convert(number.value, unit, self.unit), bool(LIMIT.search(before)))
 
     def _final_statement(self, answer: str) -> tuple[str, Sequence[Number]]:
-        """The last statement marked as final that has a number, else the whole answer."""
+        """The last statement marked as final, else the whole answer."""
         for marked in reversed(list(_FINAL.finditer(answer))):
+            if _GIVES_UP.match(marked["statement"]):
+                return "the final statement", []
             # A line that ends in a colon leads on to the next, unless it has given the value itself.
             lead = read_numbers(marked["statement"].partition("\n")[0])
             numbers = lead if self._has_value(lead) else read_numbers(marked["statement"])
             # "The final answer was checked on 3 meshes" speaks of the answer, and does not give it.
             if numbers and (marked["mention"] is None or self._has_value(numbers)):
                 return "the final statement", numbers
+            # The value may follow on a later line, but whatever came before is superseded.
+            if _LABEL.match(marked[0]) and regex.search(r"[^\W_]", marked["statement"]):
+                return "the final statement", stated_numbers(answer[marked.start("statement") :])
         return "the answer", stated_numbers(answer)
 
     def _has_value(self, numbers: Sequence[Number]) -> bool:
