@@ -7,14 +7,15 @@ import sys
 
 from assay_core.errors import AssayError
 from assay_core.terminal import plain
-from bench_server.cli import questions, report, run, serve, token
+from bench_server.cli import credentials, questions, report, run, serve
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mat-bench", description="Host question banks and grade submissions.")
     add = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
     serve.add_arguments(add("serve", help="run the benchmark server"))
-    token.add_arguments(add("token", help="print a new API token of a server's store"))
+    credentials.add_token_arguments(add("token", help="print a new API token of a server's store"))
+    credentials.add_reset_arguments(add("reset-password", help="give an account a new password, and print it"))
     questions.add_list_arguments(add("list", help="print the selected questions"))
     questions.add_arguments(add("questions", help="manage the selection file"))
     run.add_arguments(add("run", help="run a script on each question, and grade what it leaves"))

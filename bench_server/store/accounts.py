@@ -3,7 +3,7 @@ import time
 from sqlmodel import Session, col, delete, select
 
 from assay_core.database import Store, looks_up, writes
-from assay_core.errors import Conflict
+from assay_core.errors import Conflict, NotFound
 from bench_server.store.tables import AccountRow, SignInRow
 
 
@@ -21,6 +21,14 @@ class AccountStore(Store):
     @looks_up
     def named(self, db: Session, username: str) -> AccountRow | None:
         return _named(db, username)
+
+    @writes
+    def reset_password(self, db: Session, username: str, password_hash: str) -> None:
+        if not (account := _named(db, username)):
+            raise NotFound(f"There is no account {username!r}.")
+        account.password_hash = password_hash
+        # Whoever knew the old password may be signed in.
+        db.exec(delete(SignInRow).where(col(SignInRow.account_id) == account.account_id))
 
     @writes
     def add_sign_in(self, db: Session, sign_in: SignInRow) -> None:

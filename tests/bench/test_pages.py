@@ -56,6 +56,16 @@ def test_an_account_signs_in_and_out(bench, user, stranger):
     assert user.get("/tokens").status_code == 200
 
 
+def test_the_operator_resets_a_password_while_the_server_runs(bench, user, mat_bench):
+    agent, other = user.new_agent("kept"), Visitor(bench).with_token(OPERATOR_TOKEN)
+    password = mat_bench("reset-password", user.username.upper(), "--store-dir", bench.store).out.strip()
+    assert [visitor.get("/api/auth/me").status_code for visitor in (user, other)] == [401, 200]
+    assert [user.log_in(username=user.username, password=one).status_code for one in (PASSWORD, password)] == [401, 200]
+    assert agent.ok("GET", "/sessions") == []
+    assert not mat_bench("reset-password", "nobody", "--store-dir", bench.store, fails="no account 'nobody'").out
+    mat_bench("reset-password", user.username, fails="--store-dir")
+
+
 def test_a_sign_in_expires(bench, user):
     with closing(sqlite3.connect(bench.store / "bench.db")) as db, db:
         db.execute("UPDATE sign_ins SET expires_at = expires_at - 7 * 86400")
