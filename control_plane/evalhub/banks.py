@@ -24,19 +24,19 @@ from control_plane.campaigns.models import CampaignRequest
 from control_plane.campaigns.service import Campaigns
 from control_plane.campaigns.views import CampaignView
 from control_plane.evalhub.models import Benchmark, Collection, ProviderView, Resource
-from control_plane.evalhub.provider import Offer, Order
+from control_plane.evalhub.provider import Offer, Order, parameters_hint
 from control_plane.question_sets import QuestionSets
 from control_plane.store.tables import CampaignRow
 
 # For a benchmark server that does not say which bank a question is in.
 _UNNAMED = "catalog"
 _PASSED_ON = ("agent", "repeats", "max_turns", "timeout_seconds", "max_parallelism", "max_cost_usd", "instruction")
+_PARAMETERS = ("limit", *_PASSED_ON)
 _READING = (
     "mean_score is the weighted share of criteria met, from 0 to 1, and pass_rate the share of attempts that passed. "
     "Quote the interval and the coverage (scored of attempts) with it. Two means alone do not show a change: "
     "compare the campaigns."
 )
-_HINT = f"A benchmark's parameters: num_examples, {', '.join(_PASSED_ON)}."
 
 
 class _Described(BaseModel):
@@ -46,7 +46,7 @@ class _Described(BaseModel):
 
 
 class _Limit(BaseModel):
-    num_examples: PositiveInt | None = None
+    limit: PositiveInt | None = None
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,8 @@ class BankProvider:
         slices = {f"{bank_id}.{one.key}": one for one in (await self._slices(user)).get(bank_id, [])}
         if order.benchmark.id not in slices:
             raise NotFound(f"The benchmark {order.benchmark.id} has just been removed.")
-        if unknown := parameters.keys() - {"num_examples", *_PASSED_ON}:
-            raise InvalidInput(f"{order.benchmark.id} has no parameter {min(unknown)!r}. {_HINT}")
-        question_ids = slices[order.benchmark.id].question_ids[: _Limit(**parameters).num_examples]
+        order.require_only(_PARAMETERS)
+        question_ids = slices[order.benchmark.id].question_ids[: _Limit(**parameters).limit]
         fields: dict[str, Any] = order.campaign | {key: parameters[key] for key in _PASSED_ON if key in parameters}
         request = CampaignRequest(**fields, question_ids=question_ids)
         if order.campaign.get("agent", request.agent) != request.agent:
@@ -133,7 +132,7 @@ def _provider(bank_id: str, bank: _Described, slices: list[_Slice]) -> ProviderV
     filled_in = {
         "summary": profile.agent.summary or bank.description or title,
         "evaluates": list(dict.fromkeys([*profile.agent.evaluates, *facets])),
-        "hints": [*profile.agent.hints, _HINT],
+        "hints": [*profile.agent.hints, parameters_hint(_PARAMETERS)],
         "result_interpretation": profile.agent.result_interpretation or [_READING],
     }
     return ProviderView(

@@ -104,11 +104,13 @@ class Jobs:
         ]
         return [await self._view(job) for job in found[query.offset :][: query.limit]], len(found)
 
-    async def cancel(self, user: User, job_id: str) -> None:
+    async def cancel(self, user: User, job_id: str) -> bool:
+        """False if only regrades were running, which are stopped and leave the job as it was before them."""
         job = await self._named(user, job_id)
         if (state := await self._state(job)).ended and state != State.CANCELLED:
             raise Conflict(f"Job {job_id} is {state}, so there is nothing to cancel.")
         await asyncio.shield(self._cancel(user, job))
+        return await self._state(await self._store.get(user.user_id, job_id)) == State.CANCELLED
 
     async def erase(self, user: User, job_id: str) -> None:
         """With its campaigns, for good."""
@@ -124,7 +126,11 @@ class Jobs:
         await self._store.cancel(job)
         for part in job.parts:
             with suppress(Conflict, NotFound):
-                await self._campaigns.cancel(user, part.campaign_id)
+                regrade = (await self._campaigns.cancel(user, part.campaign_id)).regrade
+                if regrade and regrade.before.status == CampaignStatus.PAUSED:
+                    # That may have stopped only the regrade, which leaves the campaign paused again.
+                    await self._campaigns.get(user, part.campaign_id, _CLOSING_SECONDS)
+                    await self._campaigns.cancel(user, part.campaign_id)
 
     async def _named(self, user: User, job_id: str) -> JobRow:
         job = await self._store.get(user.user_id, job_id)

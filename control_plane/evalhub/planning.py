@@ -71,7 +71,7 @@ def _entries(submission: Submission, collection: Collection | None) -> list[Benc
 
 def _parameters(entry: BenchmarkEntry) -> dict[str, Any]:
     """`limit` and `num_examples` are one parameter, so that either overrides the other."""
-    return {"num_examples" if name == "limit" else name: value for name, value in (entry.parameters or {}).items()}
+    return {"limit" if name == "num_examples" else name: value for name, value in (entry.parameters or {}).items()}
 
 
 async def _plan_part(

@@ -1,9 +1,10 @@
 """What jobs need of a source of benchmarks, and of a tracker of experiments."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from assay_core.errors import InvalidInput
 from control_plane.accounts import User
 from control_plane.campaigns.views import CampaignView
 from control_plane.evalhub.models import Benchmark, Collection, Job, ProviderView
@@ -21,10 +22,18 @@ class Order:
     """One benchmark of a job."""
 
     benchmark: Benchmark
-    # `limit` comes as `num_examples`. The provider refuses those that it does not know.
+    # `num_examples` comes as `limit`.
     parameters: dict[str, Any]
     # Fields of a `CampaignRequest`: label, experiment, max_parallelism, and the model or the agent.
     campaign: dict[str, Any]
+
+    def require_only(self, known: Sequence[str]) -> None:
+        if unknown := self.parameters.keys() - set(known):
+            raise InvalidInput(f"{self.benchmark.id} has no parameter {min(unknown)!r}. {parameters_hint(known)}")
+
+
+def parameters_hint(known: Sequence[str]) -> str:
+    return f"A benchmark's parameters: {', '.join(known)}. num_examples is another name for limit."
 
 
 class Provider(Protocol):

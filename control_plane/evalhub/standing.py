@@ -44,6 +44,13 @@ def benchmark_state(campaign: CampaignRow | None) -> State:
     return _STATES.get(CampaignStatus(campaign.status), State.COMPLETED if whole else State.FAILED)
 
 
+def has_work_left(campaign: CampaignRow | None) -> bool:
+    """A regrade is no work of the job's: when it stops, its campaign goes back to how it stood."""
+    if campaign and campaign.regrade and campaign.regrade.state == "running":
+        return campaign.regrade.before.status == CampaignStatus.PAUSED
+    return not benchmark_state(campaign).ended
+
+
 def job_state(states: Sequence[State], *, cancelled: bool) -> State:
     if cancelled:
         return State.CANCELLED

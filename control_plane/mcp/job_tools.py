@@ -151,8 +151,9 @@ async def get_job_status(
 async def cancel_job(job_id: str) -> Cancelled:
     """Stops a job's campaigns. The scores that they have are kept."""
     assay, user = caller()
-    await assay.jobs.cancel(user, job_id)
-    return Cancelled(job_id=job_id, message=f"Job {job_id} is cancelled.")
+    if await assay.jobs.cancel(user, job_id):
+        return Cancelled(job_id=job_id, message=f"Job {job_id} is cancelled.")
+    return Cancelled(job_id=job_id, message=f"Job {job_id} had ended. Any regrade of its campaigns is stopped.")
 
 
 def add_to(server: MCPServer[None]) -> None:

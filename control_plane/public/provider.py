@@ -1,20 +1,17 @@
 """The public benchmarks as one of EvalHub's providers."""
 
-from typing import Any
-
 from assay_core.bank_profile import BenchmarkGuidance, ProviderGuidance
 from assay_core.errors import InvalidInput
 from control_plane.accounts import User
 from control_plane.campaigns.views import CampaignView
 from control_plane.evalhub.models import Benchmark, ProviderView, Resource
-from control_plane.evalhub.provider import Offer, Order
+from control_plane.evalhub.provider import Offer, Order, parameters_hint
 from control_plane.public.models import PublicBenchmark
 from control_plane.public.service import PublicBenchmarks, PublicRequest
 from control_plane.store.tables import CampaignRow
 
 _ID = "inspect_evals"
 _PARAMETERS = ("limit", "repeats", "score", "scale", "arguments", "max_parallelism", "max_cost_usd")
-_HINT = f"A benchmark's parameters: num_examples, {', '.join(_PARAMETERS)}."
 _READING = (
     "mean_score is the mean of the task's first score, or of the one that the parameter `score` names, from 0 to 1. "
     "Metrics with a dot in their name are Inspect's own. In some safety tasks a higher score is worse. "
@@ -39,10 +36,7 @@ class PublicProvider:
             target_type="model",
             summary=summary,
             evaluates=sorted({one.group.lower() for one in listed}),
-            hints=[
-                _HINT,
-                "The label `offline` marks those that need only a model.",
-            ],
+            hints=[parameters_hint(_PARAMETERS), "The label `offline` marks those that need only a model."],
             result_interpretation=[_READING],
         )
         provider = ProviderView(
@@ -56,14 +50,10 @@ class PublicProvider:
         return Offer([provider])
 
     async def draft(self, user: User, order: Order) -> CampaignRow:
-        parameters: dict[str, Any] = {
-            "limit" if name == "num_examples" else name: value for name, value in order.parameters.items()
-        }
-        if unknown := parameters.keys() - set(_PARAMETERS):
-            raise InvalidInput(f"{order.benchmark.id} has no parameter {min(unknown)!r}. {_HINT}")
+        order.require_only(_PARAMETERS)
         if "agent" in order.campaign:
             raise InvalidInput(f"{order.benchmark.id} brings its own agent. Name a model.")
-        request = PublicRequest(task=order.benchmark.id.removeprefix(f"{_ID}."), **order.campaign | parameters)
+        request = PublicRequest(task=order.benchmark.id.removeprefix(f"{_ID}."), **order.campaign | order.parameters)
         return await self._public.draft(user, request)
 
     async def start(self, user: User, campaign_id: str) -> None:

@@ -8,6 +8,7 @@ from sqlmodel import Session, col, select
 from assay_core.database import Store, reads, writes
 from assay_core.errors import NotFound
 from control_plane.campaigns.states import CampaignStatus
+from control_plane.evalhub.standing import has_work_left
 from control_plane.store.tables import CampaignRow, JobRow
 
 # EvalHub's SDK sends its last try about 100 seconds after the first.
@@ -54,7 +55,9 @@ class JobStore(Store):
 
     @writes
     def cancel(self, db: Session, job: JobRow) -> None:
-        """With the campaigns that have not begun, so that no restart starts them."""
+        """With the campaigns that have not begun, so that no restart starts them. A finished job keeps its state."""
+        if not any(has_work_left(db.get(CampaignRow, part.campaign_id)) for part in job.parts):
+            return
         db.get_one(JobRow, job.job_id).cancelled = True
         own = col(CampaignRow.campaign_id).in_([part.campaign_id for part in job.parts])
         waiting = update(CampaignRow).where(own, col(CampaignRow.status) == CampaignStatus.DRAFT)

@@ -1,5 +1,7 @@
 """A bank that a test edits, and the campaigns that it runs on it."""
 
+from contextlib import contextmanager
+
 from tests.jury.scripts import says
 from tests.support.banks import question, write_question
 from tests.support.model_server import ModelServer
@@ -24,6 +26,25 @@ class Desk:
         """The agent's model is gone afterwards, so a regrade that called it would fail."""
         with ModelServer([answer]) as model:
             return self.lab.run(model, [], all_questions=True, banks=[str(self.bank)], **request)
+
+    @contextmanager
+    def judged_by(self, server):
+        """In place of the lab's judge."""
+        other = {"name": "other", "model": "openai/other", "base_url": server.url()}
+        self.api.ok("POST", "/api/settings/models", json=other)
+        self.api.ok("PUT", "/api/settings/judges", json={"judges": ["other"]})
+        try:
+            yield
+        finally:
+            self.api.ok("PUT", "/api/settings/judges", json={"judges": ["wise"]})
+
+    @contextmanager
+    def graded_at(self, url):
+        self.api.ok("PUT", "/api/settings/benchmark", json={"server_url": url})
+        try:
+            yield
+        finally:
+            self.api.ok("PUT", "/api/settings/benchmark", json={})
 
     def regrade(self, campaign, **request):
         return self.lab.go_on(campaign, "regrade", **request)

@@ -1,7 +1,9 @@
 import threading
 
+import pytest
 from pytest import approx
 
+from tests.evalhub.hub import JOBS, ended, submit
 from tests.jury.scripts import says
 from tests.regrade.desk import JUDGED, near, scores
 from tests.support.banks import question
@@ -81,6 +83,27 @@ def test_a_fault_a_cancel_and_the_cap_lose_no_score_and_the_regrade_can_be_finis
     assert after["result_summary"]["judge_cost_usd"] == approx(0.2 * (wasted + 1))
 
 
+@pytest.mark.parametrize(("cap", "state"), [(100, "completed"), (0.21, "cancelled")])
+def test_cancelling_a_job_during_a_regrade_cancels_only_what_had_not_ended(desk, cap, state):
+    parameters = {"limit": 1, "repeats": 3, "max_parallelism": 1, "max_cost_usd": cap}
+    chosen = desk.api.ok("POST", "/api/evaluations/question-sets", json={"name": state, "question_ids": ["j0"]})
+    benchmark = {"id": f"bank.set.{chosen['set_id']}", "provider_id": "bank", "parameters": parameters}
+    with ModelServer(["42"]) as model:
+        job_id = submit(desk.api, {"name": "scripted", "url": model.url()}, benchmarks=[benchmark])
+        campaign_id = desk.api.ok("GET", f"{JOBS}/{job_id}")["status"]["benchmarks"][0]["campaign_id"]
+        eventually(lambda: desk.api.campaign(campaign_id)["status"] in {"completed", "paused"})
+    free = threading.Event()
+    with ModelServer(lambda asked: free.wait(120) and says("fail")(asked)) as late, desk.judged_by(late):
+        desk.api.ok("POST", f"{CAMPAIGNS}/{campaign_id}/regrade", json={"max_cost_usd": None})
+        eventually(lambda: late.requests)
+        if state == "cancelled":
+            # The cancel waits for this regrade, so the judge answers once the job is marked.
+            threading.Thread(target=lambda: (ended(desk.api, job_id), free.set())).start()
+        desk.api.ok("DELETE", f"{JOBS}/{job_id}")
+        free.set()
+        assert desk.api.settled(campaign_id)["status"] == ended(desk.api, job_id)["status"]["state"] == state
+
+
 def test_an_override_sets_the_score_and_lasts_as_long_as_its_criterion(desk):
     desk.lab.judge_by(says("fail"))
     desk.write("a", JUDGED | near(41))
@@ -120,19 +143,14 @@ def test_a_retried_grading_counts_earlier_judge_spend_once_against_the_cap(desk)
 def test_other_judges_give_no_verdict_until_the_offered_regrade(desk):
     desk.write("a", JUDGED)
     pair = {"baseline": desk.run()["campaign_id"]}
-    with ModelServer(says("fail")) as strict:
-        desk.lab.assay("config", "set", "models.strict.model=openai/strict", f"models.strict.base_url={strict.url()}")
-        try:
-            desk.lab.assay("config", "set", "judges=strict")
-            pair["candidate"] = desk.run()["campaign_id"]
-            gate = desk.api.ok("GET", "/api/evaluations/gate", params=pair)
-            assert (gate["exit_code"], [one["kind"] for one in gate["comparison"]["obstacles"]]) == (3, ["judges"])
-            for remedy in gate["remedies"]:
-                assert scores(desk.lab.go_on(remedy, remedy["action"])) == [0]
-            gate = desk.api.ok("GET", "/api/evaluations/gate", params=pair)
-            assert (gate["exit_code"], gate["comparison"]["difference"]) == (0, 0)
-        finally:
-            desk.lab.assay("config", "set", "judges=wise")
+    with ModelServer(says("fail")) as strict, desk.judged_by(strict):
+        pair["candidate"] = desk.run()["campaign_id"]
+        gate = desk.api.ok("GET", "/api/evaluations/gate", params=pair)
+        assert (gate["exit_code"], [one["kind"] for one in gate["comparison"]["obstacles"]]) == (3, ["judges"])
+        for remedy in gate["remedies"]:
+            assert scores(desk.lab.go_on(remedy, remedy["action"])) == [0]
+    gate = desk.api.ok("GET", "/api/evaluations/gate", params=pair)
+    assert (gate["exit_code"], gate["comparison"]["difference"]) == (0, 0)
 
 
 def test_a_damaged_outcome_does_not_matter_once_the_server_has_the_submission(desk):

@@ -9,7 +9,7 @@ from tests.jury.scripts import says
 from tests.regrade.desk import JUDGED, near, scores
 from tests.support.banks import question, write_question
 from tests.support.model_server import ModelServer
-from tests.support.processes import CAMPAIGNS, Assay, bench_server, eventually
+from tests.support.processes import CAMPAIGNS, Assay, bench_server, eventually, reserved_port
 
 
 def configured(home, **settings):
@@ -57,19 +57,16 @@ def test_a_server_with_only_the_originals_routes_is_sent_the_stored_files(desk, 
     for name in "abc":
         desk.write(name, near(42), data={"in.txt": "old"})
     flags = ["--allow-token-registration", "--original-routes-only"]
-    try:
-        with bench_server(tmp_path / "store", desk.bank, flags=flags) as server, ModelServer(["41"]) as model:
-            desk.lab.assay("config", "set", f"benchmark.server_url={server.url}")
+    with reserved_port() as port, desk.graded_at(f"http://127.0.0.1:{port}/bench"):
+        with bench_server(tmp_path / "store", desk.bank, flags=flags, port=port), ModelServer(["41"]) as model:
             campaign = desk.lab.run(model, list("abc"), max_parallelism=3)
         desk.write("a", near(41), data={"in.txt": "old"})
         desk.write("b", near(41), data={"in.txt": "old"}, human_prompt_seed="Another prompt")
         desk.write("c", near(41), data={"in.txt": "new"})
-        with bench_server(tmp_path / "store", desk.bank, flags=flags, port=server.anonymous.base_url.port):
+        with bench_server(tmp_path / "store", desk.bank, flags=flags, port=port):
             [preview] = desk.preview()["campaigns"]
             assert ([one["effect"] for one in preview["changes"]], preview["judge_cost_usd"]) == (["unknown"], None)
             desk.regrade(campaign, ask_judges_only=True)
             assert desk.preview()["flips"] == 1
             after = desk.regrade(campaign)
-    finally:
-        desk.lab.assay("config", "set", "benchmark.server_url=")
     assert (scores(after), list(after["regrade"]["needs_new_run"])) == (approx([1, 0, 0]), ["b", "c"])
