@@ -6,13 +6,12 @@ from typing import Any, BinaryIO
 
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
-from pydantic import ValidationError
 
 from assay_core.errors import InvalidInput
-from assay_core.forms import form_schema, read_form
-from assay_core.validation import describe_errors
+from assay_core.forms import form_schema
 from control_plane.api.dependencies import Assay, SignedIn
 from control_plane.api.records import download
+from control_plane.api.uploads import read_upload
 from control_plane.datasets.options import ImportOptions, Published, Report
 from control_plane.datasets.table import MAX_FILE_BYTES
 
@@ -23,13 +22,9 @@ _UPLOAD: dict[str, Any] = {"max_body_size": MAX_FILE_BYTES + 2**20, "openapi_ext
 
 @asynccontextmanager
 async def _upload(request: Request) -> AsyncIterator[tuple[BinaryIO, str, ImportOptions]]:
-    async with read_form(request, "options") as (text, files):
+    async with read_upload(request, ImportOptions) as (files, options):
         if len(files) != 1:
             raise InvalidInput("Send one CSV, TSV, XLSX, JSON or JSONL file in a multipart form.")
-        try:
-            options = ImportOptions.model_validate_json(text or "{}")
-        except ValidationError as invalid:
-            raise InvalidInput(f"The options are not valid: {describe_errors(invalid.errors())}.") from None
         [(name, file)] = files.items()
         yield file, name, options
 

@@ -1,18 +1,19 @@
 """Batches of drafts that a model writes from documents."""
 
-from fastapi import APIRouter, Request
-from pydantic import ValidationError
+from typing import Any
 
-from assay_core.errors import InvalidInput
-from assay_core.forms import form_schema, read_form
-from assay_core.validation import describe_errors
+from fastapi import APIRouter, Request
+
+from assay_core.forms import form_schema
 from control_plane.api.dependencies import Assay, SignedIn, Wait
+from control_plane.api.uploads import read_upload
 from control_plane.documents.models import (
     Application,
     Batch,
     BatchRequest,
     BatchView,
     CriteriaRequest,
+    Plan,
     Review,
     ReviewRequest,
 )
@@ -20,21 +21,26 @@ from control_plane.documents.reading import MAX_UPLOAD_BYTES
 
 router = APIRouter(prefix="/document-batches", tags=["documents"])
 
+_UPLOAD: dict[str, Any] = {"max_body_size": MAX_UPLOAD_BYTES, "openapi_extra": form_schema("options")}
+
 
 @router.get("")
 async def batches(assay: Assay, user: SignedIn) -> dict[str, list[Batch]]:
     return {"batches": await assay.documents.errands.of_user(user)}
 
 
-@router.post("", status_code=201, max_body_size=MAX_UPLOAD_BYTES, openapi_extra=form_schema("options"))
+@router.post("", status_code=201, **_UPLOAD)
 async def start_batch(assay: Assay, user: SignedIn, request: Request) -> BatchView:
     """A multipart form: the files, and the JSON part `options`. The drafts are written after the reply."""
-    async with read_form(request, "options") as (text, files):
-        try:
-            options = BatchRequest.model_validate_json(text or "{}")
-        except ValidationError as invalid:
-            raise InvalidInput(f"The options are not valid: {describe_errors(invalid.errors())}.") from None
-        return await assay.documents.start(user, files, options)
+    async with read_upload(request, BatchRequest) as upload:
+        return await assay.documents.start(user, *upload)
+
+
+@router.post("/plan", **_UPLOAD)
+async def plan_batch(assay: Assay, user: SignedIn, request: Request) -> Plan:
+    """For the same form, the number of model calls and the cap. No model is called, and nothing is kept."""
+    async with read_upload(request, BatchRequest) as upload:
+        return await assay.documents.plan(user, *upload)
 
 
 @router.get("/{batch_id}")

@@ -1,6 +1,7 @@
 """Model calls for authoring. They are made in a worker, since this process never imports ADK."""
 
 import asyncio
+import json
 import re
 import tempfile
 from collections import defaultdict
@@ -23,10 +24,12 @@ from control_plane.attempt.agents import COMPLETION
 from control_plane.attempt.spec import LIMITS, AttemptSpec, Ending, Event
 from control_plane.authoring.jobs import CompletionJob
 from control_plane.authoring.models import Spent
+from control_plane.authoring.scrubbing import Scrubber
 from control_plane.campaigns.launcher import Launcher
 from control_plane.campaigns.meter import Pause
-from control_plane.campaigns.models import Label
+from control_plane.campaigns.models import Configuration, Label
 from control_plane.executors.base import Executor
+from control_plane.export.redaction import secrets_in
 from control_plane.model_choice import choose_model, endpoint_of
 from control_plane.settings import Settings, Url
 
@@ -91,11 +94,19 @@ class Completions:
         settings = self._settings()
         return endpoint_of(*choose_model(wish, user, settings, self._environment), settings, self._environment)
 
+    async def check_spending(self, model: ModelEndpoint, cap_usd: float | None) -> None:
+        """Refuses a cap on a model without a price."""
+        await self._launcher.check_spending(Configuration(max_cost_usd=cap_usd), model, None, call_model=False)
+
+    def scrubber(self) -> Scrubber:
+        return Scrubber([*secrets_in(self._settings().model_dump()), *secrets_in(self._environment)])
+
     async def complete(
-        self, user: User, model: ModelEndpoint, instruction: str, message: str, schema: type[Schema]
+        self, user: User, model: ModelEndpoint, instruction: str, message: Mapping[str, Any], schema: type[Schema]
     ) -> Completion[Schema]:
         """One call, or `UnusableReply` or `ModelFailed`. OpenAI takes no free-form mapping or `Any` in a schema."""
-        job = CompletionJob(instruction=instruction, message=message, reply_schema=schema.model_json_schema())
+        shown = json.dumps(await asyncio.to_thread(self.scrubber().value, dict(message)), ensure_ascii=False)
+        job = CompletionJob(instruction=instruction, message=shown, reply_schema=schema.model_json_schema())
         reply = await self.run(user, model, COMPLETION, job)
         try:
             return Completion(schema.model_validate(reply.value), reply.spent)

@@ -24,13 +24,11 @@ from control_plane.authoring.files import safe_path
 from control_plane.authoring.generated import carried_over, question_in, with_inputs
 from control_plane.authoring.generators import GENERATORS
 from control_plane.authoring.models import Generation, Source, Spent
-from control_plane.authoring.scrubbing import Scrubber
 from control_plane.authoring.sources import Recording
 from control_plane.authoring.templates import DEFAULT, Templates
 from control_plane.authoring.views import DraftView
 from control_plane.campaigns.models import Label
 from control_plane.campaigns.service import Campaigns
-from control_plane.export.redaction import secrets_in
 from control_plane.model_choice import endpoint_of, require_key
 from control_plane.sessions import Sessions
 from control_plane.settings import Settings
@@ -115,7 +113,7 @@ class Generating:
 
     def evidence(self, recording: Recording) -> dict[str, Any]:
         """Also takes out the inputs that hold a secret, since a published question's files are public."""
-        scrubber = self._scrubber()
+        scrubber = self._completions.scrubber()
         for path in [path for path, content in recording.inputs.items() if scrubber.holds_secret(path, content)]:
             del recording.inputs[path]
             recording.left_out[path] = "it seems to hold a secret"
@@ -149,7 +147,7 @@ class Generating:
             question["id"] = f"{str(question['id']).strip()[:90]}_{uuid4().hex[:6]}"
         work, work_files = await asyncio.to_thread(self._work, recording)
         notes = [f"{path} is not attached: {why}." for path, why in list(recording.left_out.items())[:20]]
-        recording.source.note = "\n".join([self._scrubber().text(recording.source.note), *notes])
+        recording.source.note = "\n".join([self._completions.scrubber().text(recording.source.note), *notes])
         new = NewDraft(
             question,
             recording.inputs,
@@ -165,7 +163,7 @@ class Generating:
 
     def _work(self, recording: Recording) -> tuple[SubmissionMeta, dict[str, bytes]]:
         """A proof shows all of it to the judges."""
-        scrubber, work = self._scrubber(), recording.submission()
+        scrubber, work = self._completions.scrubber(), recording.submission()
         work.answer = scrubber.text(work.answer)
         for call in work.tool_calls:
             call.args, call.observation_excerpt = scrubber.value(call.args), scrubber.text(call.observation_excerpt)
@@ -232,7 +230,7 @@ class Generating:
     ) -> tuple[dict[str, Any], Spent]:
         generator = GENERATORS[made.generator_id]
         # A person may have pasted a key into the draft or the instruction.
-        invocation = await asyncio.to_thread(self._scrubber().value, invocation)
+        invocation = await asyncio.to_thread(self._completions.scrubber().value, invocation)
         job = generator.job(made.template, {"schema_version": "matcreator.session-question-invocation.v1"} | invocation)
         reply = await self._completions.run(user, model, generator.agent, job)
         if isinstance(reply.value, dict) and isinstance(reason := reply.value.get("declined"), str):
@@ -271,9 +269,6 @@ class Generating:
                 # An admin chose it, so it need not be among the offered ones.
                 return self._completions.endpoint(User(user.user_id, admin=True), ModelRequest(model_name=name))
         return self._completions.endpoint(user, request.model_copy(update={"model_name": made.model_name}))
-
-    def _scrubber(self) -> Scrubber:
-        return Scrubber([*secrets_in(self._settings().model_dump()), *secrets_in(self._environment)])
 
 
 def blank_form(recording: Recording, evidence: Mapping[str, Any]) -> dict[str, Any]:

@@ -48,7 +48,8 @@ class Scrubber:
         return _PLACED.sub(_masked_if_random, self._certain(text))
 
     def _certain(self, text: str) -> str:
-        return _KEY.sub(MASK, self._known.text(text))
+        # A private key spans lines, and a document's later lines must keep their numbers.
+        return _KEY.sub(lambda found: MASK + "\n" * found[0].count("\n"), self._known.text(text))
 
 
 def _masked(found: re.Match[str]) -> str:

@@ -7,24 +7,40 @@ from pydantic import BaseModel, Field, StringConstraints, computed_field
 from assay_core.question import Domain
 from control_plane.authoring.completions import ModelRequest
 from control_plane.authoring.models import DraftStatus, Spent
+from control_plane.campaigns.models import Dollars
 from control_plane.errands import Errand
 
 MAX_QUESTIONS = 100
+DEFAULT_CAP_USD = 5
 
 Guidance = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 
 
-class BatchRequest(ModelRequest):
-    count: int = Field(default=10, ge=1, le=MAX_QUESTIONS)
+class PaidRequest(ModelRequest):
     guidance: Guidance = ""
+    max_cost_usd: Dollars | None = Field(default=None, description=f"By default {DEFAULT_CAP_USD}.")
+
+
+class BatchRequest(PaidRequest):
+    count: int = Field(default=10, ge=1, le=MAX_QUESTIONS)
     domain: Domain = Domain.AGNOSTIC
     # Gives the agent the section that a question came from, as the input `source.txt`.
     attach_source: bool = True
 
 
-class CriteriaRequest(ModelRequest):
+class CriteriaRequest(PaidRequest):
     draft_ids: list[str] = Field(min_length=1, max_length=MAX_QUESTIONS)
-    guidance: Guidance = ""
+
+
+class Plan(BaseModel):
+    """What writing a batch takes, as it is known before any call."""
+
+    # If every reply is usable, and if none is.
+    calls: int
+    max_calls: int
+    # Null if the model has no price.
+    max_cost_usd: float | None
+    notes: list[str]
 
 
 class Application(BaseModel):
@@ -95,6 +111,7 @@ class Batch(Errand):
     files: list[str]
     model_name: str
     wanted: int
+    plan: Plan
     # By draft id.
     citations: dict[str, Citation] = Field(default_factory=dict)
     rejected: list[Rejected] = Field(default_factory=list)

@@ -12,7 +12,9 @@ from assay_core import workers
 from assay_core.errors import InvalidInput
 from assay_core.file_text import Unreadable, decode
 from assay_core.validation import some_of
+from control_plane.authoring.scrubbing import Scrubber
 from control_plane.datasets.table import COLOUR_CODE
+from control_plane.export.redaction import MASK
 
 MAX_FILES = 20
 MAX_BYTES = 20 * 2**20
@@ -52,38 +54,44 @@ class Document:
     notes: list[str]
 
 
-async def read_document(name: str, content: bytes) -> Document:
+async def read_document(name: str, content: bytes, scrubber: Scrubber) -> Document:
     try:
-        return await _read(name, content)
+        return await _read(name, content, scrubber)
     except Unreadable as cause:
         raise InvalidInput(f"{name} cannot be read: {cause}.") from None
 
 
-async def _read(name: str, content: bytes) -> Document:
+async def _read(name: str, content: bytes, scrubber: Scrubber) -> Document:
     if (suffix := PurePath(name).suffix.lower()) not in SUFFIXES:
         raise Unreadable("it is not a PDF, Markdown, text or CSV file. Save it as one of those")
     if len(content) > MAX_BYTES:
         raise Unreadable(f"it is over {MAX_BYTES // 2**20} MiB. Split it")
     if suffix != ".pdf" and not content.startswith(b"%PDF-"):
-        return await asyncio.to_thread(_read_text, name, content, is_table=suffix in {".csv", ".tsv"})
-    pages = [_tidy(page) for page in await _pdf_pages(content)]
+        return await asyncio.to_thread(_read_text, name, content, scrubber, is_table=suffix in {".csv", ".tsv"})
+    return await asyncio.to_thread(_read_pages, name, await _pdf_pages(content), scrubber)
+
+
+def _read_pages(name: str, pages: list[str], scrubber: Scrubber) -> Document:
+    pages, notes = _cleaned(name, pages, scrubber)
     blank = [str(number) for number, text in enumerate(pages, 1) if not text.strip()]
     if len(blank) == len(pages):
         raise Unreadable("it holds no text, so it is probably scanned. Run text recognition (OCR) on it first")
-    notes = [f"{name}: these pages hold no text, and may be scanned: {some_of(blank)}."] if blank else []
+    if blank:
+        notes.append(f"{name}: these pages hold no text, and may be scanned: {some_of(blank)}.")
     return Document(list(_sections(name, "page", pages)), notes)
 
 
-def _read_text(name: str, content: bytes, *, is_table: bool) -> Document:
+def _read_text(name: str, content: bytes, scrubber: Scrubber, *, is_table: bool) -> Document:
     if "\0" in (text := decode(content)):
         raise Unreadable("it is not UTF-8 text")
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"it holds over {MAX_CHARACTERS:,} characters. Split it")
-    if not (text := _tidy(text).rstrip()):
+    [text], notes = _cleaned(name, [text], scrubber)
+    if not (text := text.rstrip()):
         raise Unreadable("it is empty")
     lines = text.split("\n")
     heading = "\n".join(lines[:_HEADER_LINES])[:2000] if is_table else ""
-    return Document(list(_sections(name, "line", lines, heading)), [])
+    return Document(list(_sections(name, "line", lines, heading)), notes)
 
 
 async def _pdf_pages(content: bytes) -> list[str]:
@@ -101,8 +109,11 @@ async def _pdf_pages(content: bytes) -> list[str]:
     return reply
 
 
-def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", _CONTROL.sub(" ", COLOUR_CODE.sub("", text)))
+def _cleaned(name: str, texts: list[str], scrubber: Scrubber) -> tuple[list[str], list[str]]:
+    """The texts and notes. Secrets go before any cut can halve one, so none reaches a model, a quote or a draft."""
+    tidy = [unicodedata.normalize("NFC", _CONTROL.sub(" ", COLOUR_CODE.sub("", text))) for text in texts]
+    scrubbed = list(map(scrubber.text, tidy))
+    return scrubbed, [f"{name}: text that looks like a secret is replaced by {MASK}."] if scrubbed != tidy else []
 
 
 def _sections(name: str, unit: str, texts: list[str], heading: str = "") -> Iterator[Section]:

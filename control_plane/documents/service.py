@@ -7,6 +7,7 @@ from functools import partial
 from typing import IO
 
 from assay_core.errors import AssayError, Conflict, InvalidInput, NotFound
+from assay_core.models.endpoint import ModelEndpoint
 from control_plane.accounts import User
 from control_plane.authoring import question_text
 from control_plane.authoring.completions import Completions
@@ -16,20 +17,25 @@ from control_plane.authoring.views import DraftView
 from control_plane.documents.criteria import CriteriaWriter
 from control_plane.documents.desk import Desk
 from control_plane.documents.models import (
+    DEFAULT_CAP_USD,
     Batch,
     BatchRequest,
     BatchView,
     Citation,
     CriteriaRequest,
     Item,
+    PaidRequest,
+    Plan,
     Review,
     ReviewRequest,
 )
+from control_plane.documents.planning import plan_of
 from control_plane.documents.questions import reference_of, with_criteria
 from control_plane.documents.quotes import states
-from control_plane.documents.reading import MAX_BYTES, MAX_FILES, read_document
+from control_plane.documents.reading import MAX_BYTES, MAX_FILES, Section, read_document
 from control_plane.documents.writing import Writer
 from control_plane.errands import Errands
+from control_plane.prices import Prices
 from control_plane.settings import Settings
 from control_plane.store.errands import ErrandStore
 
@@ -45,19 +51,34 @@ class Documents:
         # Bounds the memory that PDF readers take together.
         self._reading = asyncio.Semaphore(2)
 
+    async def plan(self, user: User, files: Mapping[str, IO[bytes]], request: BatchRequest) -> Plan:
+        return (await self._plan(self._completions.endpoint(user, request), files, request))[0]
+
     async def start(self, user: User, files: Mapping[str, IO[bytes]], request: BatchRequest) -> BatchView:
-        """Every file is read before a model is called, and one that cannot be refuses them all."""
         model = self._completions.endpoint(user, request)
+        plan, sections = await self._plan(model, files, request)
+        batch = Batch(owner_id=user.user_id, files=list(files), model_name=model.model, wanted=request.count, plan=plan)
+        batch.notes += plan.notes
+        await self.errands.start(
+            batch, partial(Writer(self._desk(user, batch, model, request), request).write, sections)
+        )
+        return await self.get(user, batch.id)
+
+    async def _plan(
+        self, model: ModelEndpoint, files: Mapping[str, IO[bytes]], request: BatchRequest
+    ) -> tuple[Plan, list[tuple[Section, int]]]:
+        """Every file is read before a model is called, and one that cannot be refuses them all."""
         if not 1 <= len(files) <= MAX_FILES:
             raise InvalidInput(f"Send between 1 and {MAX_FILES} PDF, Markdown, text or CSV files.")
+        await self._completions.check_spending(model, request.max_cost_usd)
+        scrubber = self._completions.scrubber()
         async with self._reading:
-            documents = [await read_document(name, file.read(MAX_BYTES + 1)) for name, file in files.items()]
-        batch = Batch(owner_id=user.user_id, files=list(files), model_name=model.model, wanted=request.count)
-        batch.notes = [note for document in documents for note in document.notes]
-        writer = Writer(Desk(user, batch, model, self._completions, self._drafts, self.errands), request)
-        sections = [section for document in documents for section in document.sections]
-        await self.errands.start(batch, partial(writer.write, sections))
-        return await self.get(user, batch.id)
+            documents = [await read_document(name, file.read(MAX_BYTES + 1), scrubber) for name, file in files.items()]
+        priced = Prices(self._settings().prices).knows(model.model, model.base_url)
+        return plan_of(documents, request.count, (request.max_cost_usd or DEFAULT_CAP_USD) if priced else None)
+
+    def _desk(self, user: User, batch: Batch, model: ModelEndpoint, request: PaidRequest) -> Desk:
+        return Desk(user, batch, model, request.max_cost_usd, self._completions, self._drafts, self.errands)
 
     async def get(self, user: User, batch_id: str, wait: float = 0) -> BatchView:
         batch, items = await self.errands.get(user, batch_id, wait), []
@@ -75,7 +96,8 @@ class Documents:
         drafts = [await self._open_draft(user, batch, one) for one in dict.fromkeys(request.draft_ids)]
         if not (settings := self._settings()).judges and not settings.benchmark.server_url:
             raise InvalidInput("Trying criteria takes a judge. Name one with `assay config set judges=PROVIDER/MODEL`.")
-        desk = Desk(user, batch, model, self._completions, self._drafts, self.errands)
+        await self._completions.check_spending(model, request.max_cost_usd)
+        desk = self._desk(user, batch, model, request)
         await self.errands.start(batch, CriteriaWriter(desk, drafts, request.guidance).write)
         return await self.get(user, batch_id)
 

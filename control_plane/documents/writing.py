@@ -1,12 +1,8 @@
 """Has a model write questions about sections of text, and keeps those whose quote is there."""
 
 import asyncio
-import json
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from pydantic import BaseModel
 
@@ -18,11 +14,11 @@ from control_plane.authoring.drafts import NewDraft
 from control_plane.authoring.models import Source
 from control_plane.documents.desk import Desk
 from control_plane.documents.models import BatchRequest, Citation, Rejected
+from control_plane.documents.planning import PER_CALL, most_calls
 from control_plane.documents.questions import SOURCE_FILE, question_of
 from control_plane.documents.quotes import place_of, quote_problem
 from control_plane.documents.reading import Section
 
-_PER_CALL = 20
 _MAX_FIELD = 4000
 _INSTRUCTION = (
     "You write test questions for an AI agent from a document. The message is JSON. `text` is a part of the document: "
@@ -44,30 +40,19 @@ class Reply(BaseModel):
     questions: list[Written]
 
 
-def shares(sections: Sequence[Section], count: int) -> Counter[int]:
-    """How many questions each section gets, by its index: at even steps through all of the text."""
-    ends = list(accumulate(len(section.text) for section in sections))
-    return Counter(bisect_right(ends, (step + 0.5) * ends[-1] / count) for step in range(count))
-
-
 @dataclass
 class Writer:
     desk: Desk
     request: BatchRequest
     _asked: list[str] = field(default_factory=list)
 
-    async def write(self, sections: Sequence[Section]) -> None:
-        batch, counts = self.desk.batch, shares(sections, self.request.count)
-        if unread := len(sections) - len(counts):
-            missed = set(batch.files) - {sections[index].file for index in counts}
-            none = f" Nothing is from {', '.join(sorted(missed))}." if missed else ""
-            batch.notes.append(f"{unread} of {len(sections)} sections were not used. More questions cover more.{none}")
-        for index, count in counts.items():
+    async def write(self, sections: Sequence[tuple[Section, int]]) -> None:
+        batch = self.desk.batch
+        for section, count in sections:
             goal = len(batch.citations) + count
-            # The last call refills a shortfall.
-            for _ in range(-(-count // _PER_CALL) + 1):
+            for _ in range(most_calls(count)):
                 if missing := goal - len(batch.citations):
-                    await self._ask(sections[index], min(missing, _PER_CALL))
+                    await self._ask(section, min(missing, PER_CALL))
         if not batch.citations:
             raise InvalidInput("The model wrote no usable question. The reasons are listed; try another model.")
         if len(batch.citations) < batch.wanted:
@@ -83,7 +68,7 @@ class Writer:
             "text": section.text,
         }
         try:
-            reply = await self.desk.complete(_INSTRUCTION, json.dumps(message, ensure_ascii=False), Reply)
+            reply = await self.desk.complete(_INSTRUCTION, message, Reply)
         except UnusableReply as error:
             batch.notes.append(f"{section.file}, from {section.pieces[0].place}: {error}")
             return
@@ -91,7 +76,16 @@ class Writer:
             batch.notes.append(
                 f"{section.file}: the model wrote {extra:,} more than it was asked to. They are left out."
             )
-        for written in reply.questions[:count]:
+        # Cancelling waits for this: the reply is paid for, and a draft must not be left outside its batch.
+        keeping = asyncio.create_task(self._keep_all(section, reply.questions[:count]))
+        try:
+            await asyncio.shield(keeping)
+        finally:
+            await keeping
+
+    async def _keep_all(self, section: Section, questions: Sequence[Written]) -> None:
+        batch = self.desk.batch
+        for written in questions:
             try:
                 await self._keep(section, written)
             except InvalidInput as error:

@@ -1,6 +1,5 @@
 """What the proposer is told. Everything that it sees is put together here, from the learning part alone."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,13 +34,12 @@ def failures(attempts: Sequence[AttemptView]) -> list[AttemptView]:
     return list(worst.values())[:_SHOWN_FAILURES]
 
 
-def message(best: Candidate, tried: Sequence[Candidate], failed: Sequence[AttemptView]) -> str:
+def message(best: Candidate, tried: Sequence[Candidate], failed: Sequence[AttemptView]) -> dict[str, Any]:
     def told(candidate: Candidate) -> dict[str, Any]:
         return {"instruction": candidate.instruction, "score": candidate.trials["learn"].score}
 
     others = [told(one) for one in tried if one is not best]
-    shown = {"current": told(best), "failures": list(map(_failure, failed)), "also_tried": others}
-    return json.dumps(shown, ensure_ascii=False, indent=1)
+    return {"current": told(best), "failures": list(map(_failure, failed)), "also_tried": others}
 
 
 def _failure(attempt: AttemptView) -> dict[str, Any]:

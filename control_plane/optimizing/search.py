@@ -1,5 +1,7 @@
 """Learns on one part, selects on the second, and reports on the third. Run again, it redoes no finished step."""
 
+from typing import Any
+
 from assay_core.errors import Conflict
 from assay_core.models.endpoint import ModelEndpoint
 from control_plane.authoring.completions import Completions, ModelFailed, UnusableReply
@@ -59,7 +61,7 @@ class Search:
         await self._propose(proposer.message(best, tried, failed))
         return None
 
-    async def _propose(self, message: str) -> None:
+    async def _propose(self, message: dict[str, Any]) -> None:
         job = self._job
         candidate = Candidate(number=len(job.candidates), instruction=None)
         try:

@@ -3,11 +3,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay_core.errors import InvalidInput
+from control_plane.authoring.scrubbing import Scrubber
 from control_plane.documents import reading
+from control_plane.documents.planning import shares
 from control_plane.documents.quotes import place_of, states
-from control_plane.documents.reading import Piece, Section, read_document
-from control_plane.documents.writing import shares
+from control_plane.documents.reading import Piece, Section
 from tests.documents.scripts import GAP, WHY, pdf
+
+
+def read_document(name, content):
+    return reading.read_document(name, content, Scrubber(["a-configured-key"]))
 
 
 def section(text):
@@ -36,6 +41,15 @@ async def test_a_pdf_keeps_its_pages_and_names_those_without_text():
 async def test_a_refusal_names_the_file_and_the_cause(name, content, cause):
     with pytest.raises(InvalidInput, match=f"{name} cannot be read: .*{cause}"):
         await read_document(name, content)
+
+
+async def test_secrets_are_removed_and_lines_keep_their_numbers():
+    key = "-----BEGIN PRIVATE KEY-----\nhidden\nhidden\n-----END PRIVATE KEY-----"
+    document = await read_document("a.md", f"{key}\npassword: hidden\n{GAP}".encode())
+    assert "hidden" not in document.sections[0].text
+    assert place_of(GAP, document.sections[0]) == "line 6"
+    document = await read_document("a.pdf", pdf("Use a-configured-key."))
+    assert document.sections[0].text == "Use [redacted]." and "secret" in document.notes[0]
 
 
 async def test_a_pdf_has_a_time_limit(monkeypatch):

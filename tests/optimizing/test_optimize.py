@@ -1,4 +1,4 @@
-"""The agent is right only when told to be careful. What the proposer says depends on the instruction it is given."""
+"""What the agent gets right, and what the proposer says, depend on the instruction that each is given."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from tests.support.banks import question, write_question
 from tests.support.browser import HOSTILE, PHONE, assert_accessible, assert_fits, assert_shown_as_text
 from tests.support.model_server import ModelServer, Reply
 from tests.support.processes import CAMPAIGNS, eventually
+from tests.web.world import press
 
 pytest_plugins = ["tests.support.browser"]
 pytestmark = pytest.mark.slow
@@ -20,7 +21,19 @@ pytestmark = pytest.mark.slow
 OPTIMIZATIONS = "/api/evaluations/optimizations"
 IDS, EXPECTED = [f"item{number:02}" for number in range(20)], 731529
 PARTS = split(IDS, 0)
-PROPOSALS = {"overfit": "Memorize", "useless": "Try harder", "empty": " "}
+PROPOSALS = {
+    "overfit": ["Memorize"],
+    "useless": ["Try harder"],
+    "empty": [" "],
+    "several": ["Half", "Most", "Most too"],
+}
+# By instruction, the questions that the agent fails. With any other, it fails them all.
+FAILED = {
+    "Be careful": [],
+    "Memorize": PARTS["report"],
+    "Half": PARTS["learn"][:4] + PARTS["select"][:3],
+    "Most": PARTS["learn"][:1] + PARTS["select"][:1],
+}
 
 
 def is_proposal(request):
@@ -31,10 +44,11 @@ def reply(request):
     if request.body["model"] != "agent":
         return author(request)
     if is_proposal(request):
-        current = json.loads(request.prompt)["current"]["instruction"]
-        return json.dumps({"reason": HOSTILE, "instruction": PROPOSALS.get(current, "Be careful")})
-    told, held_out = json.dumps(request.messages[0]), any(one in request.prompt for one in PARTS["report"])
-    return str(EXPECTED) if "Be careful" in told or ("Memorize" in told and not held_out) else "41"
+        shown = json.loads(request.prompt)
+        tried = [one["instruction"] for one in (*shown["also_tried"], shown["current"])]
+        return json.dumps({"reason": HOSTILE, "instruction": PROPOSALS.get(tried[0], ["Be careful"])[len(tried) - 1]})
+    failed = next((ids for words, ids in FAILED.items() if words in json.dumps(request.messages[0])), IDS)
+    return "41" if any(one in request.prompt for one in failed) else str(EXPECTED)
 
 
 @pytest.fixture(scope="module")
@@ -70,14 +84,16 @@ def resume(plane, job, **fields):
     return settled(plane, plane.api.post(f"{OPTIMIZATIONS}/{job['id']}/resume", json=fields))
 
 
-def test_an_improvement_is_found_without_a_look_at_the_later_parts(plane, requests):
-    job = plane.assay.json("optimize", "--model", "agent", "--questions", ",".join(IDS), "--max-cost", 5)
-    assert (job["outcome"], job["instruction"]) == ("improved", "Be careful")
+def test_the_best_of_several_is_found_without_a_look_at_the_later_parts(plane, requests):
+    flags = "--model", "agent", "--instruction", "several", "--questions", ",".join(IDS), "--max-cost", 5
+    job = plane.assay.json("optimize", *flags)
+    assert [one["gain"] for one in job["candidates"][1:]] == pytest.approx([3 / 6, 5 / 6, 5 / 6])
+    assert (job["outcome"], job["selected"], job["instruction"]) == ("improved", 2, "Most")
     assert job["comparison"]["p_value"] == 2**-5 and sorted(job["comparison"]["gained"]) == PARTS["report"]
-    [told] = [json.dumps(one.body) for one in requests if is_proposal(one)]
+    told = json.dumps([one.body for one in requests if is_proposal(one)])
     assert sorted(set(re.findall(r"item\d\d", told))) == PARTS["learn"] and str(EXPECTED) not in told
     assert job["spent_usd"] == pytest.approx(0.015 * len(requests))
-    assert len(plane.api.ok("GET", f"/api/evaluations/experiments/{job['experiment']}")["campaign_ids"]) == 6
+    assert len(plane.api.ok("GET", f"/api/evaluations/experiments/{job['experiment']}")["campaign_ids"]) == 9
     assert "is better than the original" in plane.assay("optimize", "--resume", job["id"]).stdout
     assert stranger(plane).get(f"{OPTIMIZATIONS}/{job['id']}").status_code == 404
 
@@ -91,11 +107,11 @@ def test_refusals_cost_nothing(plane, requests):
 
 
 def test_the_cap_counts_the_proposer_and_a_higher_one_goes_on(plane, requests):
-    job = settled(plane, start(plane, instruction="useless", max_cost_usd=0.13))
+    job = settled(plane, start(plane, instruction="useless", max_cost_usd=0.13, max_parallelism=1))
     assert (job["status"], job["outcome"], len(requests)) == ("stopped", None, 9) and "cap" in job["error"]
     job = resume(plane, job, max_cost_usd=0.16)
     assert job["status"] == "stopped" and "cap of $0.16" in job["error"]
-    assert job["spent_usd"] <= 0.16 + 4 * 0.015
+    assert job["spent_usd"] == pytest.approx(11 * 0.015)
     job = resume(plane, job, max_cost_usd=5)
     assert (job["outcome"], job["instruction"], job["comparison"], len(requests)) == ("unchanged", "useless", None, 21)
 
@@ -117,30 +133,31 @@ def test_a_fault_is_no_score_and_no_conclusion(plane, requests, monkeypatch):
 
 
 def test_both_in_a_browser(plane, new_page, tmp_path):
-    def check():
-        for scheme, size in (("dark", PHONE), ("light", {"width": 1280, "height": 900})):
+    def check(*schemes):
+        assert_fits(page)
+        for scheme in schemes:
             page.emulate_media(color_scheme=scheme)
-            page.set_viewport_size(size)
-            assert_fits(page)
             assert_accessible(page)
 
-    page = new_page(reduced_motion="reduce")
+    page = new_page(reduced_motion="reduce", viewport=PHONE)
     page.goto(plane.link)
     page.goto(f"{plane.url}/documents")
     (notes := tmp_path / "notes.md").write_text(NOTES)
     page.locator("[type=file]").set_input_files(notes)
-    check()
-    page.get_by_role("button", name="Write drafts").click()
+    press(page, "Check the files")
+    expect(page.locator("#upload")).to_contain_text("1 to 2 model calls")
+    check("light")
+    press(page, "Write drafts")
     page.locator("[data-draft]").nth(1).check()
-    page.get_by_role("button", name="Write and try criteria").click()
-    page.get_by_role("button", name="Apply to 1 draft").click()
+    press(page, "Write and try criteria")
+    press(page, "Apply to 1 draft")
     expect(page.locator("#trial")).to_contain_text("Applied to 1 draft")
     page.wait_for_load_state()
     page.get_by_label("Tick all").check()
-    page.get_by_role("button", name="Approve and publish").click()
+    press(page, "Approve and publish")
     expect(page.locator("#review")).to_contain_text("2 of 3 done")
     assert_shown_as_text(page)
-    check()
+    check("light", "dark")
 
     page.locator("[data-draft]").nth(2).check()
     page.locator("#review").get_by_role("button", name="Delete").click()
@@ -152,11 +169,12 @@ def test_both_in_a_browser(plane, new_page, tmp_path):
     page.get_by_label("Questions, one id a line").fill("\n".join(IDS))
     for name, value in {"model_name": "agent", "max_cost_usd": "5", "rounds": "1"}.items():
         page.locator(f"[name={name}]").fill(value)
-    check()
-    page.get_by_role("button", name="Check and start").click()
+    check("dark")
+    press(page, "Check and start")
     expect(page.locator("#conclusion")).to_contain_text("Candidate 1 is better")
+    page.wait_for_load_state()
     assert_shown_as_text(page)
-    check()
+    check("dark", "light")
 
 
 def test_a_kill_loses_no_campaign_and_a_gain_that_does_not_carry_over_is_not_claimed(plane, requests, monkeypatch):
@@ -166,12 +184,14 @@ def test_a_kill_loses_no_campaign_and_a_gain_that_does_not_carry_over_is_not_cla
     def hang_in_the_report(request):
         if any(one in request.prompt for one in PARTS["report"]):
             reached.set()
-            return Reply(delay=300)
+            return Reply(delay=3600)
         return reply(request)
 
     with monkeypatch.context() as patch:
         patch.setattr(plane.model, "script", hang_in_the_report)
-        job = start(plane, instruction="overfit", banks=[str(plane.assay.home.parent / "bank")]).json()
+        job = start(
+            plane, instruction="overfit", max_parallelism=1, banks=[str(plane.assay.home.parent / "bank")]
+        ).json()
         assert reached.wait(120)
         cancelled = plane.api.ok("POST", f"{OPTIMIZATIONS}/{job['id']}/cancel")
         assert cancelled["status"] == "cancelled"

@@ -27,8 +27,16 @@ onSubmit(upload, async () => {
   if (new Set(files.map(({ name }) => name)).size < files.length) throw new Error("Two files have the same name. Rename one.");
   body.set("options", JSON.stringify(valuesOf(upload)));
   for (const file of files) body.append("files", file);
-  location.assign(`/documents/${(await call("POST", BATCHES, body)).id}`);
+  const { calls, max_calls, max_cost_usd, notes } = await call("POST", `${BATCHES}/plan`, body);
+  const cap = max_cost_usd ? [`It stops once $${max_cost_usd} is spent.`] : [];
+  const plan = element("p", "notice prose", [`This takes ${calls} to ${max_calls} model calls.`, ...cap, ...notes].join("\n"));
+  const start = Object.assign(element("button", "primary", "Write drafts"), { type: "button" });
+  start.onclick = () => busyWith(upload, async () => location.assign(`/documents/${(await call("POST", BATCHES, body)).id}`));
+  showOutcome(upload, element("div", "stack tight", Object.assign(plan, { role: "status" }), element("div", "", start)));
 });
+
+// A plan holds only for the form as it was.
+upload?.addEventListener("input", () => showOutcome(upload));
 
 onSubmit(review, async (button) => {
   const [ticked, action] = [chosen(), button.value];
