@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing, suppress
 from typing import Annotated, Any, BinaryIO, Literal
 from uuid import uuid4
@@ -33,6 +33,8 @@ from control_plane.store.tables import SessionRow
 MAX_TURNS = 100
 MAX_SECONDS = 3600
 MAX_WORKING_PER_USER = 8
+# Stored when a run begins and replaced when it ends, so it is what a killed server leaves.
+_INTERRUPTED = "Assay stopped while the agent was at work. Send a message to go on."
 
 MessageText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200_000)]
 
@@ -104,15 +106,17 @@ class Sessions:
         return self._view(row)
 
     async def visible(self, user: User) -> list[SessionView]:
-        return [self._view(row) for row in await self._store.visible(user.user_id)]
+        was_working = set(self._working)
+        return [self._view(row, was_working) for row in await self._store.visible(user.user_id)]
 
     async def get(self, user: User, session_id: str, wait: float = 0) -> SessionView:
         """With `wait`, returns when the agent has stopped or after that many seconds."""
-        row = await self._store.get(user.user_id, session_id)
-        if wait and session_id in self._working:
-            await asyncio.wait([self._working[session_id][1]], timeout=wait)
+        was_working = self._working.copy()
+        view = self._view(await self._store.get(user.user_id, session_id), was_working)
+        if wait and session_id in was_working:
+            await asyncio.wait([was_working[session_id][1]], timeout=wait)
             return await self.get(user, session_id)
-        return self._view(row)
+        return view
 
     async def record(self, user: User, session_id: str) -> Record:
         row = await self._store.get(user.user_id, session_id)
@@ -164,7 +168,7 @@ class Sessions:
         self._working[session_id] = user.user_id, (task := asyncio.create_task(self._run(row, spec)))
         task.add_done_callback(lambda _: self._working.pop(session_id))
         title = row.title or _title(text)
-        await self._store.note(session_id, title=title, error=None, updated_at=time.time())
+        await self._store.note(session_id, title=title, error=_INTERRUPTED, updated_at=time.time())
         return await self.get(user, session_id)
 
     async def stop(self, user: User, session_id: str) -> SessionView:
@@ -183,10 +187,17 @@ class Sessions:
 
     async def _run(self, row: SessionRow, spec: AttemptSpec) -> None:
         meter, error = self._launcher.meter(spec.model), None
+        saves: list[asyncio.Future[None]] = []
+
+        def save(**values: Any) -> None:
+            saves.append(asyncio.ensure_future(self._store.note(row.session_id, **log.spend, **values)))
 
         def on_event(event: Event) -> None:
             meter.observe(event)
             log.append(event)
+            # At once, so that the cost shows while the agent works and outlasts a kill.
+            if event.usage:
+                save()
 
         with closing(EventLog(self._folder(row).events)) as log:
             try:
@@ -205,7 +216,8 @@ class Sessions:
             except asyncio.CancelledError:
                 with suppress(OSError):
                     log.note("Stopped.")
-            await asyncio.shield(self._store.note(row.session_id, **log.spend, error=error, updated_at=time.time()))
+            save(error=error, updated_at=time.time())
+            await asyncio.shield(asyncio.gather(*saves))
 
     async def require_own(self, user: User, session_id: str) -> SessionRow:
         return await self._store.get(user.user_id, session_id, to_change=True)
@@ -213,7 +225,8 @@ class Sessions:
     def _folder(self, row: SessionRow) -> AttemptFolder:
         return AttemptFolder(self._home.session_folder(row.session_id))
 
-    def _view(self, row: SessionRow) -> SessionView:
-        return SessionView(
-            **row.model_dump(), usage=row.usage, status="running" if row.session_id in self._working else "idle"
-        )
+    def _view(self, row: SessionRow, was_working: Collection[str] = ()) -> SessionView:
+        """`was_working` is from before the row was read, since a run may end while the row is on its way here."""
+        working = row.session_id in was_working or row.session_id in self._working
+        state: dict[str, Any] = {"status": "running", "error": None} if working else {"status": "idle"}
+        return SessionView(**row.model_dump() | state, usage=row.usage)

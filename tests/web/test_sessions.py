@@ -3,54 +3,68 @@
 import json
 import re
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.processes import eventually
 from tests.web.world import confirm, messages, press
 
 pytest_plugins = ["tests.support.browser"]
 pytestmark = pytest.mark.slow
 
 
-def send(page, text):
-    expect(page.get_by_role("button", name="Send")).to_be_visible()
-    page.get_by_label("Message").fill(text)
-    page.get_by_label("Message").press("Control+Enter")
-    expect(page.get_by_label("Message")).to_have_value("")
+def test_upload_stream_stop_and_come_back_after_a_kill(world, new_page):
+    def at_rest():
+        return member.ok("GET", api, params={"wait": 60})
 
+    def send(text):
+        assert at_rest()["status"] == "idle"
+        page.get_by_label("Message").fill(text)
+        page.get_by_label("Message").press("Control+Enter")
+        expect(page.get_by_label("Message")).to_have_value("")
 
-def test_upload_stream_stop_and_come_back_after_a_restart(world, new_page):
     member = world.member()
     page = world.sign_in(new_page(tolerate="net::ERR_"), member, "/sessions")
     press(page, "Start a session")
     page.wait_for_url(re.compile("/sessions/."))
+    api = page.url.replace("/sessions/", "/api/sessions/")
     page.get_by_label("Upload files").set_input_files(
         {"name": "k ü.csv", "mimeType": "text/csv", "buffer": b"a,b\n1,2"}
     )
     expect(page.locator(".files")).to_contain_text("inputs/k ü.csv")
-    send(page, "run cat inputs/*.csv | tee copy.csv")
+    send("run cat inputs/*.csv | tee copy.csv")
     expect(page.locator(".event.message")).to_contain_text("1,2")
     expect(page.locator(".files")).to_contain_text("copy.csv")
 
-    send(page, "run sleep 600")
+    send("run sleep 600")
     expect(page.locator(".event.tool_call").last).to_contain_text("sleep 600")
     press(page, "Stop")
     expect(page.locator(".event.notice")).to_have_text("Stopped.")
 
-    send(page, "run sleep 601")
+    send("run sleep 601")
     expect(page.locator(".event.tool_call").last).to_contain_text("sleep 601")
+    eventually(lambda: member.ok("GET", api)["usage"]["total_tokens"] == 4 * 15)
+    serving = [one for one in psutil.process_iter(["cmdline"]) if str(world.bank) in (one.info["cmdline"] or [])]
+    [server] = set(serving) & set(psutil.Process().children())
+    server.kill()
     world.stop()
     expect(page.locator("#toasts")).to_contain_text("The connection is lost")
     world.start(world.url.rpartition(":")[2])
     expect(page.locator("#toasts")).to_be_empty()
-    send(page, "run wc -c copy.csv")
+    expect(page.locator(".composer")).to_contain_text("Assay stopped while the agent was at work")
+    assert at_rest()["cost_usd"] == pytest.approx(4 * 0.02)
+    send("run wc -c copy.csv")
     expect(page.locator(".event.message").last).to_contain_text("7 copy.csv")
-    assert "cat inputs" in world.model.requests[-1].prompt
-    total = member.ok("GET", page.url.replace("/sessions/", "/api/sessions/") + "/events")["total"]
+    assert at_rest()["error"] is None
+    asked = next(one for one in world.model.requests if "wc -c copy.csv" in json.dumps(one.messages))
+    assert "cat inputs" in asked.prompt and len(asked.tool_results) == 3
+    total = member.ok("GET", f"{api}/events")["total"]
     shown = page.locator(".event").evaluate_all("items => items.map(item => item.id)")
     assert shown == [f"event-{number + 1}" for number in range(total)]
 
-    page.get_by_role("link", name="copy.csv").click()
+    with page.expect_event("load"):
+        page.get_by_role("link", name="copy.csv").click()
     preview, composer = (page.locator(part).bounding_box() for part in ("#preview", ".composer"))
     assert composer["y"] >= preview["y"] + preview["height"]
     confirm(page, "Delete")
@@ -58,6 +72,8 @@ def test_upload_stream_stop_and_come_back_after_a_restart(world, new_page):
 
 
 def test_a_stream_that_is_dropped_after_every_message_misses_and_doubles_nothing(world):
+    # Made before the model's thread looks for them, or each side could make its own.
+    gates = [world.gates[f"count {step}"] for step in range(6)]
     session_id = world.new_session(world.author)
     world.author.ok("POST", f"/api/sessions/{session_id}/messages", json={"text": "count 6"})
     assert world.author.post(f"/api/sessions/{session_id}/messages", json={"text": "more"}).status_code == 409
@@ -67,7 +83,7 @@ def test_a_stream_that_is_dropped_after_every_message_misses_and_doubles_nothing
             message = next(one for one in messages(response) if json.loads(one["data"])["events"])
         html += json.loads(message["data"])["events"]
         headers = {"Last-Event-ID": message["id"]}
-        world.gates[f"count {connections}"].set()
+        gates[min(connections, 5)].set()
         connections += 1
     total = world.author.ok("GET", f"/api/sessions/{session_id}/events")["total"]
     assert re.findall(r'id="event-(\d+)"', html) == [str(number + 1) for number in range(total)]
