@@ -11,6 +11,7 @@ import signal
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from control_plane.attempt.folder import AttemptFolder
@@ -178,7 +179,8 @@ class Bubblewrap(Runner):
         options += ["--dir", "/etc", "--dir", "/home"]
         for place, source in writable.items():
             options += ["--bind", str(source), place]
-        return [*options, *_mounts(*view_and_masks(folder, self._policy))]
+        view, masks = view_and_masks(folder, self._policy)
+        return [*options, *_mount_options(view, tuple(masks.items()))]
 
 
 def _step_down(uid: int) -> list[str]:
@@ -192,6 +194,11 @@ def _step_down(uid: int) -> list[str]:
 def _counts_by_namespace() -> bool:
     """Older kernels count all of a user's processes together, so that one attempt would use up another's share."""
     return tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (5, 14)
+
+
+@lru_cache(maxsize=64)
+def _mount_options(view: View, masks: tuple[tuple[Path, Path], ...]) -> list[str]:
+    return list(_mounts(view, dict(masks)))
 
 
 def _mounts(view: View, masks: dict[Path, Path]) -> Iterator[str]:

@@ -127,6 +127,8 @@ def environment(policy: SandboxPolicy, home: str, tmp: str) -> dict[str, str]:
         "HOME": home,
         "TMPDIR": tmp,
         "USER": "agent",
+        # Without it, bash looks the user up at each start.
+        "SHELL": "/bin/bash",
         "LC_CTYPE": "C.UTF-8",
         "TERM": "dumb",
         "MPLBACKEND": "Agg",

@@ -3,7 +3,6 @@
 from functools import cache
 from typing import Any
 
-from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
@@ -12,8 +11,9 @@ from control_plane.attempt.agents.adk.current import current_attempt
 from control_plane.attempt.agents.tools import TOOLS, call_tool
 
 
-def sandbox_tools() -> list[BaseTool]:
-    return [_SandboxTool(name=name, description=name) for name in TOOLS]
+@cache
+def sandbox_tools() -> dict[str, BaseTool]:
+    return {name: _SandboxTool(name=name, description=name) for name in TOOLS}
 
 
 @cache
@@ -30,10 +30,6 @@ def _declare(name: str) -> types.FunctionDeclaration:
 
 
 class _SandboxTool(BaseTool):
-    async def process_llm_request(self, *, tool_context: ToolContext, llm_request: LlmRequest) -> None:
-        """`RecordedModel` adds the declarations. Added here, ADK's telemetry would serialise them on every turn."""
-        llm_request.tools_dict[self.name] = self
-
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> dict[str, str]:
         return await _respond(self, args, tool_context)
 

@@ -13,7 +13,6 @@ from assay_core.models.endpoint import ModelEndpoint
 from assay_core.models.faults import FaultKind, ModelFault
 from assay_core.models.text import clean_json, clean_text
 from control_plane.attempt.agents.adk.current import current_attempt
-from control_plane.attempt.agents.adk.tools import declarations
 from control_plane.attempt.agents.base import AgentStopped, Attempt
 from control_plane.attempt.spec import Ending
 from control_plane.attempt.transcript import Transcript
@@ -38,7 +37,6 @@ class RecordedModel(BaseLlm):
         earlier_turns = attempt.transcript.earlier_turns if attempt.spec.chat else 0
         if attempt.transcript.turns - earlier_turns >= attempt.spec.max_turns:
             raise AgentStopped(Ending.TURN_LIMIT, f"The agent used all of its {attempt.spec.max_turns} turns.")
-        llm_request.config.tools = [declarations()]
         reply = await call_patiently(attempt, self.endpoint, llm_request)
         response, transcript = reply.response, attempt.transcript
         cut = response.finish_reason == types.FinishReason.MAX_TOKENS

@@ -11,8 +11,8 @@ from typing import Any
 import httpx2
 from google.adk.agents.llm_agent import LlmAgent
 
-from control_plane.attempt.agents.adk.rehearsal import rehearse
 from control_plane.attempt.agents.adk_folder import host
+from control_plane.attempt.agents.adk_folder.rehearsal import rehearse
 
 _OFTEN_IMPORTED = (
     "google.adk.cli.utils.agent_loader",
@@ -55,7 +55,7 @@ def warm_up(provider: str) -> Callable[[], int]:
             importlib.import_module(module)
         model = host.connect(provider, "rehearsal", httpx2.MockTransport(_reply))
         if provider == "gemini":
-            asyncio.run(rehearse([]))
+            asyncio.run(rehearse())
         else:
             agent = LlmAgent(name="rehearsal", model=model, instruction="Rehearse.", tools=[_tool])
             asyncio.run(host.converse(agent, "Rehearse.", None))

@@ -8,7 +8,6 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
-from google.adk.tools.base_tool import BaseTool
 from google.genai import types
 
 _NAME = "rehearsal"
@@ -21,8 +20,8 @@ class _Echo(BaseLlm):
         yield LlmResponse(content=types.Content(role="model", parts=llm_request.contents[-1].parts))
 
 
-async def rehearse(tools: list[BaseTool]) -> None:
-    agent = LlmAgent(name=_NAME, model=_Echo(model=_NAME), tools=[*tools])
+async def rehearse() -> None:
+    agent = LlmAgent(name=_NAME, model=_Echo(model=_NAME))
     runner = Runner(app_name=_NAME, agent=agent, session_service=InMemorySessionService(), auto_create_session=True)
     message = types.Content(role="user", parts=[types.Part(text=_NAME)])
     async for _ in runner.run_async(user_id=_NAME, session_id=_NAME, new_message=message):
