@@ -6,11 +6,11 @@ leave it half done. It also takes a third less CPU than the same statement throu
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter
 from sqlalchemy import URL, Column, Connection, Dialect, MetaData, Text, TypeDecorator, create_engine, event
@@ -21,6 +21,7 @@ from assay_core.migrations import migrate
 P = ParamSpec("P")
 T = TypeVar("T")
 S = TypeVar("S", bound="Store")
+Handle = TypeVar("Handle", Session, Connection)
 
 _TOUCHES_PER_CHECKPOINT = 500
 
@@ -48,23 +49,24 @@ class Database:
         # Shielded, since a write that is cancelled in the queue would look finished while an earlier one still runs.
         return await asyncio.shield(asyncio.wrap_future(written))
 
-    async def touch(self, change: Callable[[Session], T]) -> T:
+    async def touch(self, change: Callable[[Connection], T]) -> T:
         """A write of a row or two. While the writer thread is idle, the hop to it would cost more than the write."""
         if self._last_write and not self._last_write.done():
-            return await self.write(change)
-        result = self._transact(change, self._nearby)
+            return await self.write(lambda db: change(db.connection()))
+        with self._nearby.begin():
+            result = change(self._nearby)
         self._touches += 1
         if self._touches % _TOUCHES_PER_CHECKPOINT == 0:
             self._last_write = self._writer.submit(self._transact, _checkpoint)
         return result
 
-    def look_up(self, query: Callable[[Session], T]) -> T:
+    async def look_up(self, query: Callable[[Session], T]) -> T:
         """For a few rows by an index: less work than the hop to a thread, and in WAL mode no writer holds it up."""
         with Session(self._nearby) as session:
             return query(session)
 
-    def _transact(self, work: Callable[[Session], T], connection: Connection | None = None) -> T:
-        with Session(connection or self._engine, expire_on_commit=False) as session, session.begin():
+    def _transact(self, work: Callable[[Session], T]) -> T:
+        with Session(self._engine, expire_on_commit=False) as session, session.begin():
             return work(session)
 
     def close(self) -> None:
@@ -92,36 +94,23 @@ class Store:
         self.database = database
 
 
-def reads(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    @wraps(method)
-    async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await store.database.read(lambda db: method(store, db, *args, **kwargs))
+class _Transaction(Generic[Handle]):
+    def __init__(self, run: Callable[[Database, Callable[[Handle], Any]], Awaitable[Any]]) -> None:
+        self._run: Callable[[Database, Callable[[Handle], Any]], Awaitable[Any]] = run
 
-    return run
+    def __call__(
+        self, method: Callable[Concatenate[S, Handle, P], T]
+    ) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
+        @wraps(method)
+        async def transact(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            result: T = await self._run(store.database, lambda db: method(store, db, *args, **kwargs))
+            return result
 
-
-def looks_up(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    @wraps(method)
-    async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return store.database.look_up(lambda db: method(store, db, *args, **kwargs))
-
-    return run
-
-
-def writes(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    @wraps(method)
-    async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await store.database.write(lambda db: method(store, db, *args, **kwargs))
-
-    return run
+        return transact
 
 
-def touches(method: Callable[Concatenate[S, Session, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    @wraps(method)
-    async def run(store: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await store.database.touch(lambda db: method(store, db, *args, **kwargs))
-
-    return run
+reads, looks_up = _Transaction[Session](Database.read), _Transaction[Session](Database.look_up)
+writes, touches = _Transaction[Session](Database.write), _Transaction[Connection](Database.touch)
 
 
 class TypedJson(TypeDecorator[Any]):

@@ -136,18 +136,6 @@ class Task(BaseModel):
     follow_ups: list[str] = Field(default=[], exclude_if=not_)
 
 
-class Receipt(BaseModel):
-    """The ids are null for a session-only submission."""
-
-    attempt_id: str | None
-    job_id: str | None
-    question_id: str
-    session_id: str | None = None
-    run_id: str | None
-    status: str
-    idempotent_replay: bool = False
-
-
 class Vote(BaseModel):
     judge: str
     # None when the judge gave no verdict.
@@ -227,6 +215,20 @@ class Job(BaseModel):
     @property
     def is_open(self) -> bool:
         return self.status in {JobStatus.QUEUED, JobStatus.RUNNING}
+
+
+class Receipt(BaseModel):
+    """The ids are null for a session-only submission."""
+
+    attempt_id: str | None
+    job_id: str | None
+    question_id: str
+    session_id: str | None = None
+    run_id: str | None
+    status: str
+    idempotent_replay: bool = False
+    # Only for a client that asked to wait, and only once it has ended.
+    job: Job | None = Field(default=None, exclude_if=not_)
 
 
 class Finding(BaseModel):

@@ -18,8 +18,8 @@ from bench_server.blobs import Blobs
 from bench_server.grading.queue import GradingQueue
 from bench_server.results import visible_grade
 from bench_server.store.runs import FrozenTask, RunStore
-from bench_server.store.submissions import SubmissionStore
-from bench_server.store.tables import SubmissionRow, TokenRow
+from bench_server.store.submissions import JobState, SubmissionStore
+from bench_server.store.tables import RunRow, SubmissionRow, TokenRow
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,21 @@ class Submissions:
         self._queue = queue
 
     async def submit(
-        self, token: TokenRow, run_id: str, question_id: str, key: str, read: ReadUpload, session_id: str | None = None
+        self,
+        token: TokenRow,
+        run_id: str,
+        question_id: str,
+        key: str,
+        read: ReadUpload,
+        session_id: str | None = None,
+        wait: float = 0,
     ) -> Receipt:
+        """The receipt of a new submission carries its job, if that ends within `wait` seconds."""
         task = await self._runs.task(token.token_id, run_id, question_id)
         if session_id and session_id != task.run.session_id:
             raise Forbidden(f"Run {run_id} is not part of session {session_id}.")
-        if earlier := await self._store.with_key(run_id, question_id, key):
-            return _receipt(earlier, task, replay=True)
+        if earlier := (await self._store.keys(run_id, question_id)).get(key):
+            return _receipt(await self._store.get(earlier), task, replay=True)
         submitted_at = time.time()
         async with read() as upload:
             _check_turns(task, token, upload)
@@ -72,16 +80,19 @@ class Submissions:
             meta=upload.meta,
         )
         # Shielded, so that a stored submission is queued even if its request is dropped just then.
-        stored = await asyncio.shield(self._store_and_queue(submission))
-        return _receipt(stored, task, replay=stored is not submission)
+        if (stored := await asyncio.shield(self._store_and_queue(submission))) != submission.attempt_id:
+            return _receipt(await self._store.get(stored), task, replay=True)
+        receipt = _receipt(submission, task, replay=False)
+        if ending := await self._queue.wait(submission.job_id, wait):
+            receipt.status, receipt.job = ending.status, _job(submission, task.run, ending, task.by_owner)
+        return receipt
 
     def _keep(self, files: Mapping[str, BinaryIO]) -> dict[str, str]:
         return {path: self._blobs.add(files[path]) for path in sorted(files)}
 
-    async def _store_and_queue(self, submission: SubmissionRow) -> SubmissionRow:
-        stored = await self._store.add(submission)
-        if stored is submission:
-            self._queue.add(submission.job_id)
+    async def _store_and_queue(self, submission: SubmissionRow) -> str:
+        if (stored := await self._store.add(submission)) == submission.attempt_id:
+            self._queue.add(submission.job_id, submission)
         return stored
 
     async def attempt(self, token_id: str, run_id: str, attempt_id: str) -> Attempt:
@@ -91,20 +102,12 @@ class Submissions:
     async def job(self, token_id: str, job_id: str, wait: float = 0) -> Job:
         await self._queue.wait(job_id, wait)
         submission, run, owner = await self._store.job(token_id, job_id)
-        is_open = submission.status == JobStatus.QUEUED
-        running_since = self._queue.running_since(job_id) if is_open else None
-        return Job(
-            job_id=job_id,
-            attempt_id=submission.attempt_id,
-            session_id=run.session_id,
-            run_id=run.run_id,
-            question_id=submission.question_id,
-            status=JobStatus.RUNNING if running_since else submission.status,
-            error=submission.error,
-            created_at=submission.created_at,
-            updated_at=running_since or submission.updated_at,
-            result=visible_grade(submission.grade, owner == token_id) if submission.grade and not is_open else None,
-        )
+        status, since = JobStatus(submission.status), submission.updated_at
+        if status != JobStatus.QUEUED:
+            return _job(submission, run, JobState(status, submission.grade, submission.error, since), owner == token_id)
+        if running_since := self._queue.running_since(job_id):
+            status, since = JobStatus.RUNNING, running_since
+        return _job(submission, run, JobState(status, None, submission.error, since), owner == token_id)
 
     async def retry(self, token_id: str, job_id: str) -> Job:
         """Grades again the criteria of a failed job that could not be judged. Verdicts already given stand."""
@@ -129,6 +132,21 @@ def _duration_ms(task: FrozenTask, token: TokenRow, meta: SubmissionMeta, submit
     if meta.active_ms is not None and (task.by_owner or token.trusted):
         return max(1, meta.active_ms)
     return max(1, round((submitted_at - (task.row.started_at or task.run.created_at)) * 1000))
+
+
+def _job(submission: SubmissionRow, run: RunRow, state: JobState, for_owner: bool) -> Job:
+    return Job(
+        job_id=submission.job_id,
+        attempt_id=submission.attempt_id,
+        session_id=run.session_id,
+        run_id=run.run_id,
+        question_id=submission.question_id,
+        status=state.status,
+        error=state.error,
+        created_at=submission.created_at,
+        updated_at=state.updated_at,
+        result=visible_grade(state.grade, for_owner) if state.grade else None,
+    )
 
 
 def _receipt(submission: SubmissionRow, task: FrozenTask, *, replay: bool) -> Receipt:

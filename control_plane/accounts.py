@@ -89,6 +89,12 @@ class Accounts:
             "with a token from `assay token create`."
         )
 
+    async def acting_for(self, user_id: str) -> User:
+        """The rights that a user has now, for work that goes on without a request of theirs."""
+        if not (row := await self._store.user(user_id)) or row.disabled:
+            raise Forbidden(f"The account {user_id} is disabled.")
+        return User(row.user_id, row.admin)
+
     async def follow_link(self, token: str) -> str:
         """Trades the printed link's token for the secret of a browser's cookie."""
         if hash_token(token) != hash_token(self.link_token):

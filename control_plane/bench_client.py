@@ -1,6 +1,6 @@
 """A client of the benchmark protocol. It uses Assay's additions where the server has them.
 
-It is on aiohttp because every attempt makes three requests, and httpx2 takes several times the CPU for each.
+It is on aiohttp because every attempt makes two requests, and httpx2 takes several times the CPU for each.
 """
 
 import asyncio
@@ -43,6 +43,8 @@ T = TypeVar("T")
 # Freezing reads every question of a bank, with its files.
 _FREEZE_SECONDS = 600
 _LONG_POLL_SECONDS = 20
+# Most grades come at once, and then with the receipt.
+_QUICK_GRADE_SECONDS = 1
 _POLL_SECONDS = 0.5
 # Starlette's default for a text part, which the original server keeps.
 _ORIGINAL_META_BYTES = 2**20
@@ -152,7 +154,7 @@ class BenchClient:
                 _RECEIPT,
                 "POST",
                 _path("submit", question_id),
-                params={"run_id": run_id},
+                params={"run_id": run_id, **({"wait": _QUICK_GRADE_SECONDS} if self.extensions else {})},
                 headers={"Idempotency-Key": key},
                 data=form,
                 timeout=300,

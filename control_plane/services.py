@@ -36,7 +36,7 @@ from control_plane.local_bench import LocalBench
 from control_plane.local_models import LocalModels
 from control_plane.optimizing.service import Optimizations
 from control_plane.public.provider import PublicProvider
-from control_plane.public.service import PublicBenchmarks, fail_stranded
+from control_plane.public.service import PublicBenchmarks
 from control_plane.question_sets import QuestionSets
 from control_plane.records.structures import Structures
 from control_plane.regrading.service import Regrades
@@ -104,7 +104,6 @@ async def open_services(
         stack.push_async_callback(local_models.close)
         scheduler = Scheduler(CampaignStore(database), executor, settings().max_concurrency)
         stack.push_async_callback(scheduler.close)
-        await fail_stranded(scheduler.campaigns)
         await settle_stranded(home, scheduler.campaigns)
         launcher = Launcher(home, settings, os.environ, link, scheduler, local_models)
         accounts = Accounts(AccountStore(database))

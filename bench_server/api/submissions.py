@@ -18,6 +18,8 @@ from bench_server.submissions import Attempt, Upload
 router = APIRouter(tags=["submissions"])
 extensions = APIRouter(tags=["submissions"])
 
+Wait = Annotated[float, Query(ge=0, le=60)]
+
 
 @asynccontextmanager
 async def _upload(request: Request) -> AsyncIterator[Upload]:
@@ -38,8 +40,12 @@ async def submit(
     run_id: str | None = None,
     session_id: str | None = None,
     idempotency_key: Annotated[str | None, Header(max_length=500)] = None,
+    wait: Wait = 0,
 ) -> Receipt:
-    """A multipart form: the JSON part `meta`, and files whose file names are their relative paths."""
+    """A multipart form: the JSON part `meta`, and files whose file names are their relative paths.
+
+    With `wait`, the receipt carries the `job` if that ends within so many seconds.
+    """
     if not run_id and session_id:
         return await bench.session_only.submit(caller, session_id, question_id, lambda: _upload(request))
     # A session's hidden run has the session's id, and takes one submission per question.
@@ -47,13 +53,14 @@ async def submit(
         raise (NotFound if run_id else BadRequest)("Name a run with ?run_id=, or a session with ?session_id=.")
     if not idempotency_key:
         raise BadRequest("Send an Idempotency-Key header, so that a repeated request is not graded twice.")
+    wait = 0 if bench.options.original_routes_only else wait
     return await bench.submissions.submit(
-        caller, run_id, question_id, idempotency_key, lambda: _upload(request), session_id
+        caller, run_id, question_id, idempotency_key, lambda: _upload(request), session_id, wait
     )
 
 
 @router.get("/grading-jobs/{job_id}")
-async def job(bench: Bench, caller: Caller, job_id: str, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Job:
+async def job(bench: Bench, caller: Caller, job_id: str, wait: Wait = 0) -> Job:
     """With `wait`, answers when the job ends or after that many seconds. An ended job carries its `result`."""
     if bench.options.original_routes_only:
         return (await bench.submissions.job(caller.token_id, job_id)).model_copy(update={"result": None})

@@ -4,16 +4,17 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
+from weakref import WeakValueDictionary
 
 from tenacity import AsyncRetrying, wait_exponential
 
-from assay_core.protocol import Grade
 from assay_core.retrying import with_retries
 from bench_server.grading.grader import Grader
 from bench_server.store.runs import RunStore
-from bench_server.store.submissions import SubmissionStore
+from bench_server.store.submissions import JobState, SubmissionStore
+from bench_server.store.tables import SubmissionRow
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,9 @@ class GradingQueue:
         self._waiting: asyncio.Queue[str] = asyncio.Queue()
         # Judges take minutes, so their jobs move to a line with workers of its own.
         self._waiting_for_jury: asyncio.Queue[str] = asyncio.Queue()
-        self._finished: dict[str, asyncio.Event] = {}
+        self._finished: dict[str, asyncio.Future[JobState]] = {}
+        # While its request waits for the grade, a submission need not be read back.
+        self._at_hand: WeakValueDictionary[str, SubmissionRow] = WeakValueDictionary()
         self._running_since: dict[str, float] = {}
 
     @asynccontextmanager
@@ -42,34 +45,37 @@ class GradingQueue:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    def add(self, job_id: str) -> None:
-        self._finished[job_id] = asyncio.Event()
+    def add(self, job_id: str, row: SubmissionRow | None = None) -> None:
+        if row:
+            self._at_hand[job_id] = row
+        self._finished[job_id] = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait(job_id)
 
     def running_since(self, job_id: str) -> float | None:
         return self._running_since.get(job_id)
 
-    async def wait(self, job_id: str, seconds: float) -> None:
+    async def wait(self, job_id: str, seconds: float) -> JobState | None:
+        """How the job ended, if it did so during the wait. It is stored by then."""
         if seconds and (finished := self._finished.get(job_id)):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await finished.wait()
+            await asyncio.wait([finished], timeout=seconds)
+            return finished.result() if finished.done() else None
+        return None
 
     async def _work(self, line: asyncio.Queue[str]) -> None:
         while True:
             job_id = await line.get()
-            if outcome := await self._grade(job_id, with_jury=line is self._waiting_for_jury):
-                await with_retries(partial(self._store.finish, job_id, *outcome), _until_stored)
+            if ending := await self._grade(job_id, with_jury=line is self._waiting_for_jury):
+                await with_retries(partial(self._store.finish, job_id, ending), _until_stored)
                 self._running_since.pop(job_id, None)
-                self._finished.pop(job_id).set()
+                self._finished.pop(job_id).set_result(ending)
             else:
                 self._waiting_for_jury.put_nowait(job_id)
 
-    async def _grade(self, job_id: str, *, with_jury: bool) -> tuple[Grade | None, str] | None:
-        """A grade and an error. None if the job is in the wrong line."""
+    async def _grade(self, job_id: str, *, with_jury: bool) -> JobState | None:
+        """None if the job is in the wrong line."""
         earlier = None
         try:
-            row = await self._store.to_grade(job_id)
+            row = self._at_hand.pop(job_id, None) or await self._store.to_grade(job_id)
             task = await self._runs.task(None, row.run_id, row.question_id)
             earlier = row.grade
             if not with_jury and self._grader.calls_judges(task.frozen, row.meta, row.files, earlier):
@@ -85,9 +91,11 @@ class GradingQueue:
             )
         except Exception as error:
             log.exception("Grading job %s failed", job_id)
-            return earlier, f"The grader failed with {type(error).__name__}. The server's log has the details."
+            return JobState.ended(
+                earlier, f"The grader failed with {type(error).__name__}. The server's log has the details."
+            )
         unjudged = [result for result in grade.criteria_results.values() if result.passed is None]
-        return grade, " ".join(f"{result.criterion_id}: {result.reason}" for result in unjudged)
+        return JobState.ended(grade, " ".join(f"{result.criterion_id}: {result.reason}" for result in unjudged))
 
 
 def _until_stored() -> AsyncRetrying:

@@ -112,9 +112,9 @@ class RunStore(Store):
     async def task(self, token_id: str | None, run_id: str, question_id: str) -> FrozenTask:
         """`token_id` is None for the server's own use."""
         if not (task := self._started.get((run_id, question_id))):
-            task = self.database.look_up(lambda db: find_task(db, run_id, question_id))
+            task = await self.database.look_up(lambda db: find_task(db, run_id, question_id))
         if not task or token_id not in {None, task.run.token_id}:
-            self.database.look_up(lambda db: own_run(db, token_id or "", run_id))
+            await self.database.look_up(lambda db: own_run(db, token_id or "", run_id))
             raise NotFound(f"Question {question_id!r} is not in run {run_id}.")
         return task
 
@@ -122,7 +122,7 @@ class RunStore(Store):
         task = await self.task(token_id, run_id, question_id)
         if not task.row.started_at:
             values = {"run": run_id, "question": question_id, "now": time.time()}
-            task.row.started_at = await self.database.touch(lambda db: db.connection().scalar(_START, values))
+            task.row.started_at = await self.database.touch(lambda db: db.scalar(_START, values))
         self._started[run_id, question_id] = task
         if len(self._started) > _REMEMBERED_TASKS:
             del self._started[next(iter(self._started))]

@@ -1,7 +1,8 @@
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, insert, update
+from sqlalchemy import Connection, bindparam, func, insert, update
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
@@ -31,31 +32,44 @@ _UPDATE_JOB = update(SubmissionRow).where(col(SubmissionRow.job_id) == bindparam
 OwnedSubmission = tuple[SubmissionRow, RunRow, str]
 
 
-def _keys(db: Session, run_id: str, question_id: str) -> dict[str, str]:
+class JobState(NamedTuple):
+    """The columns that grading fills."""
+
+    status: JobStatus
+    grade: Grade | None
+    error: str
+    updated_at: float
+
+    @classmethod
+    def ended(cls, grade: Grade | None, error: str) -> "JobState":
+        return cls(JobStatus.FAILED if error else JobStatus.COMPLETED, grade, error, time.time())
+
+
+def _keys(db: Connection, run_id: str, question_id: str) -> dict[str, str]:
     """The ids of a task's submissions, by their idempotency keys."""
-    return dict(db.connection().execute(_KEYS, {"run_id": run_id, "question_id": question_id}).all())
-
-
-def _with_key(db: Session, keys: dict[str, str], key: str) -> SubmissionRow | None:
-    return db.get(SubmissionRow, keys[key]) if key in keys else None
+    return dict(db.execute(_KEYS, {"run_id": run_id, "question_id": question_id}).all())
 
 
 class SubmissionStore(Store):
     @looks_up
-    def with_key(self, db: Session, run_id: str, question_id: str, key: str) -> SubmissionRow | None:
-        return _with_key(db, _keys(db, run_id, question_id), key)
+    def get(self, db: Session, attempt_id: str) -> SubmissionRow:
+        return db.get_one(SubmissionRow, attempt_id)
+
+    @looks_up
+    def keys(self, db: Session, run_id: str, question_id: str) -> dict[str, str]:
+        return _keys(db.connection(), run_id, question_id)
 
     @touches
-    def add(self, db: Session, submission: SubmissionRow) -> SubmissionRow:
-        """Returns the earlier submission instead, if its key was used before."""
+    def add(self, db: Connection, submission: SubmissionRow) -> str:
+        """Returns its id or, if its key was used before, that of the earlier submission, which stands."""
         earlier = _keys(db, submission.run_id, submission.question_id)
-        if same := _with_key(db, earlier, submission.idempotency_key):
-            return same
+        if submission.idempotency_key in earlier:
+            return earlier[submission.idempotency_key]
         if len(earlier) >= MAX_SUBMISSIONS:
             raise Conflict(f"A run takes {MAX_SUBMISSIONS} submissions to one question. Open a new run to go on.")
         submission.number = len(earlier)
-        db.connection().execute(_INSERT, {name: getattr(submission, name) for name in SubmissionRow.model_fields})
-        return submission
+        db.execute(_INSERT, {name: getattr(submission, name) for name in SubmissionRow.model_fields})
+        return submission.attempt_id
 
     @reads
     def attempt(self, db: Session, token_id: str, run_id: str, attempt_id: str) -> tuple[SubmissionRow, RunRow]:
@@ -81,10 +95,8 @@ class SubmissionStore(Store):
         return db.exec(_OF_JOB, params={"job_id": job_id}).one()
 
     @touches
-    def finish(self, db: Session, job_id: str, grade: Grade | None, error: str) -> None:
-        status = JobStatus.FAILED if error else JobStatus.COMPLETED
-        values = {"job": job_id, "status": status, "grade": grade, "error": error, "updated_at": time.time()}
-        db.connection().execute(_UPDATE_JOB, values)
+    def finish(self, db: Connection, job_id: str, ending: JobState) -> None:
+        db.execute(_UPDATE_JOB, {"job": job_id, **ending._asdict()})
 
     @writes
     def reopen(self, db: Session, job_id: str) -> bool:

@@ -75,9 +75,10 @@ async def retry(assay: Assay, user: SignedIn, campaign_id: str, request: Continu
     return await assay.campaigns.retry(user, campaign_id, request)
 
 
-@router.post("/{campaign_id}/cancel")
-async def cancel(assay: Assay, user: SignedIn, campaign_id: str) -> CampaignDetail:
-    return await assay.campaigns.cancel(user, campaign_id)
+@router.post("/{campaign_id}/cancel", response_model=CampaignDetail)
+async def cancel(assay: Assay, user: SignedIn, campaign_id: str) -> Response:
+    await assay.campaigns.cancel(user, campaign_id)
+    return await campaign(assay, user, campaign_id)
 
 
 @router.get("/{campaign_id}/attempts")

@@ -38,6 +38,8 @@ class GradingPhase:
         # What is in the attempt's judge columns already, and the part of that which each job has cost.
         self._spent = Bill()
         self._billed: dict[str, Bill] = {}
+        # A move to grading that waits to be written with the next, since the grade came with the receipt.
+        self._unwritten: dict[str, Any] = {}
 
     async def resume(self) -> None:
         """Goes on from the outcome that an earlier control plane left on disk."""
@@ -83,29 +85,35 @@ class GradingPhase:
         # An earlier grade stays, since it says what the judges have been paid for.
         if values["grade"] is None:
             del values["grade"]
-        await self._context.move(self._attempt, status, **values)
+        await self._context.move(self._attempt, status, **self._unwritten, **values)
 
     async def _graded(self, outcome: Outcome) -> Job:
         bench = self._context.bench
         if self._context.judges_are_capped:
             self._context.meter.check_cap()
-        job_id = self._attempt.grading_job_id or await self._submit(outcome, self._attempt.idempotency_key)
-        for number in range(1, MAX_GRADINGS + 1):
+        if job_id := self._attempt.grading_job_id:
             job = await ended_job(self._context, job_id)
-            if is_scored(job.result) or number == MAX_GRADINGS:
+        else:
+            job = await self._submit(outcome, self._attempt.idempotency_key)
+        for _ in range(1, MAX_GRADINGS):
+            if is_scored(job.result):
                 break
             if bench.extensions:
-                await self._context.ask_bench(bench.retry_job, job_id)
+                await self._context.ask_bench(bench.retry_job, job.job_id)
+                job = await ended_job(self._context, job.job_id)
             else:
-                job_id = await self._submit(outcome, uuid4().hex)
+                job = await self._submit(outcome, uuid4().hex)
         return job
 
-    async def _submit(self, outcome: Outcome, key: str) -> str:
+    async def _submit(self, outcome: Outcome, key: str) -> Job:
         context, attempt = self._context, self._attempt
         receipt = await send(context, context.run_id(attempt), attempt.question_id, key, outcome, self._folder)
         ids = {"idempotency_key": key, "benchmark_attempt_id": receipt.attempt_id, "grading_job_id": receipt.job_id}
+        if receipt.job and is_scored(receipt.job.result):
+            self._unwritten = {"via": AttemptStatus.GRADING, **ids}
+            return receipt.job
         await context.move(attempt, AttemptStatus.GRADING, **ids)
-        return str(receipt.job_id)
+        return await ended_job(context, str(receipt.job_id))
 
 
 async def send(

@@ -34,5 +34,7 @@ class Overview(BaseModel):
 class AttemptFilter(BaseModel):
     verdict: Verdict | None = None
     cause: Cause | None = None
+    # Those that ended without passing, and were not cancelled.
+    failed: bool = False
     # Part of the question's id.
     q: str = Field(default="", max_length=200)

@@ -115,6 +115,13 @@ class Campaigns:
             raise Conflict(f"Campaign {campaign.campaign_id} is {campaign.status}, not paused.{advice}")
         return await self.get(user, campaign.campaign_id)
 
+    async def go_on_after_restart(self, owner: User, campaign: CampaignRow) -> None:
+        self._require_may_run(owner, campaign)
+        if campaign.status == CampaignStatus.DRAFT:
+            await self._launcher.start(campaign, Credentials())
+        else:
+            await self._launcher.resume(campaign, Credentials(), check_model=False)
+
     async def retry(self, user: User, campaign_id: str, request: Continuation | None = None) -> CampaignView:
         """Redoes the attempts that have no score, or only their grading where the agent's work is on disk."""
         campaign = await self._own(user, campaign_id)
@@ -148,16 +155,15 @@ class Campaigns:
     def keys_in_memory(self) -> list[str]:
         return [held.api_key for held in self._credentials.values() if held.api_key]
 
-    async def cancel(self, user: User, campaign_id: str) -> CampaignDetail:
+    async def cancel(self, user: User, campaign_id: str) -> None:
         campaign = await self._own(user, campaign_id)
         campaign_id = campaign.campaign_id
         if campaign.regrade and campaign.regrade.state == "running":
             self._scheduler.cancel(campaign_id)
-            return await self.detail(user, campaign_id)
+            return
         await self._store.request_cancel(campaign_id)
         if not self._scheduler.cancel(campaign_id):
             await self._store.settle(campaign_id, STOPPED)
-        return await self.detail(user, campaign_id)
 
     async def change(self, user: User, campaign_id: str, change: CampaignChange) -> CampaignView:
         campaign = await self._own(user, campaign_id)

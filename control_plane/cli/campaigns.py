@@ -94,20 +94,24 @@ async def _see_through(
     await follow(connection, campaign, stop)
     if stop.is_set() and connection.private:
         await connection.private.services.scheduler.close()
-    campaign = await _print(connection, campaign["campaign_id"], as_json=as_json)
+    campaign = await print_campaign(connection, campaign["campaign_id"], as_json=as_json)
     output.advise(campaign)
     await _until(stop, finish_guests(connection))
     return 0 if campaign["status"] == "completed" else 1
 
 
-async def _print(connection: Connection, campaign_id: str, *, as_json: bool) -> Campaign:
-    """JSON is passed through unparsed, which for a large campaign saves most of the time and memory."""
-    campaign: Campaign = await connection.call("GET", _path(campaign_id, "progress") if as_json else _path(campaign_id))
+async def print_campaign(connection: Connection, campaign_id: str, *, as_json: bool) -> Campaign:
+    campaign: Campaign = await connection.call("GET", _path(campaign_id, "progress"))
     if as_json:
+        # Passed through unparsed, which for a large campaign saves most of the time and memory.
         await connection.download(_path(campaign_id), sys.stdout.buffer)
         print(flush=True)
-    else:
-        output.print_campaign(campaign, as_json=False)
+        return campaign
+    total = campaign["result_summary"]["attempts"]
+    wanted = {"limit": output.MAX_ROWS, "failed": total > output.MAX_ROWS}
+    page = await connection.call("GET", _path(campaign_id, "attempts"), params=wanted)
+    output.print_attempts(page["attempts"], total, repeated=campaign["configuration"]["repeats"] > 1)
+    output.print_campaign(campaign, as_json=False)
     return campaign
 
 
@@ -117,7 +121,7 @@ async def follow(connection: Connection, campaign: Campaign, stop: asyncio.Event
     with output.progress() as show:
         while campaign["status"] in LIVE and not stop.is_set():
             show(campaign["result_summary"])
-            campaign = await connection.call("GET", path, params={"wait": 0.4})
+            campaign = await connection.call("GET", path, params={"wait": 0.4 if sys.stderr.isatty() else 2})
         show(campaign["result_summary"])
     return campaign
 
@@ -135,7 +139,7 @@ async def list_campaigns(*, as_json: bool) -> None:
 
 async def show_campaign(campaign_id: str, *, as_json: bool) -> None:
     async with connect(Home.from_environment()) as connection:
-        await _print(connection, campaign_id, as_json=as_json)
+        await print_campaign(connection, campaign_id, as_json=as_json)
 
 
 async def cancel_campaign(campaign_id: str, *, as_json: bool) -> None:
@@ -145,4 +149,4 @@ async def cancel_campaign(campaign_id: str, *, as_json: bool) -> None:
         with suppress(Unavailable):
             await connection.call("GET", _path(campaign_id, "progress"), params={"wait": 10})
             campaign = await connection.call("GET", _path(campaign_id))
-    output.print_campaign(campaign, as_json=as_json, with_attempts=False)
+    output.print_campaign(campaign, as_json=as_json)

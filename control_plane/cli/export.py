@@ -81,4 +81,4 @@ def import_bundle(
             BucketObject(source, endpoint_url).download(file)
             file.seek(0)
         campaign = asyncio.run(call("POST", "/api/evaluations/bundles", files={"file": ("bundle", file)}))
-    output.print_campaign(campaign, as_json=as_json, with_attempts=False)
+    output.print_campaign(campaign, as_json=as_json)

@@ -105,12 +105,10 @@ def _campaign_row(campaign: Json) -> list[str]:
     ]
 
 
-def print_campaign(campaign: Json, *, as_json: bool, with_attempts: bool = True) -> None:
+def print_campaign(campaign: Json, *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(campaign), flush=True)
         return
-    if with_attempts and (attempts := campaign["attempts"]):
-        _print_attempts(attempts, repeated=campaign["configuration"]["repeats"] > 1)
     summary = campaign["result_summary"]
     lines = [f"Campaign {campaign['campaign_id']} is {campaign['status']}: {_subject(campaign)}", campaign["error"]]
     coverage = f"{summary['scored']} of {summary['attempts']} attempts scored"
@@ -152,10 +150,7 @@ def _spending(summary: Json) -> Iterator[str]:
         yield f"Judges: {summary['judge_tokens']:,} tokens, cost {dollars(summary['judge_cost_usd'])}"
 
 
-def _print_attempts(attempts: Sequence[Json], *, repeated: bool) -> None:
-    shown = attempts
-    if len(attempts) > MAX_ROWS:
-        shown = [attempt for attempt in attempts if not attempt["passed"] and attempt["status"] != "queued"][:MAX_ROWS]
+def print_attempts(shown: Sequence[Json], total: int, *, repeated: bool) -> None:
     rows = [
         [
             attempt["question_id"] + (f" #{attempt['repeat'] + 1}" if repeated else ""),
@@ -168,9 +163,10 @@ def _print_attempts(attempts: Sequence[Json], *, repeated: bool) -> None:
     ]
     if rows:
         _print_table(["Question", "Result", "Score", "Tokens", "Why"], rows)
-    if hidden := len(attempts) - len(shown):
+    if hidden := total - len(shown):
         print(f"{hidden:,} attempts, the passed ones among them, are not listed. --json has them all.")
-    print()
+    if total:
+        print()
 
 
 def _note(attempt: Json) -> str:

@@ -16,7 +16,7 @@ async def regrade_campaign(
 ) -> int:
     from assay_core.process import stop_requested
     from control_plane.cli import output
-    from control_plane.cli.campaigns import _path, _until, follow
+    from control_plane.cli.campaigns import _path, _until, follow, print_campaign
     from control_plane.cli.connection import connect, finish_guests
     from control_plane.home import Home
 
@@ -31,11 +31,12 @@ async def regrade_campaign(
             await follow(connection, campaign, stop)
             if stop.is_set() and connection.private:
                 await connection.private.services.scheduler.close()
-            campaign = await connection.call("GET", _path(campaign["campaign_id"]))
-            done = campaign["regrade"]["state"] == "finished" and (preview or campaign["status"] == "completed")
-            if not preview:
-                output.print_campaign(campaign, as_json=as_json)
+            if preview:
+                campaign = await connection.call("GET", _path(campaign["campaign_id"], "progress"))
+            else:
+                campaign = await print_campaign(connection, campaign["campaign_id"], as_json=as_json)
                 output.advise(campaign)
+            done = campaign["regrade"]["state"] == "finished" and (preview or campaign["status"] == "completed")
             for line in _report(campaign):
                 output.say(line)
         if preview and not stop.is_set():

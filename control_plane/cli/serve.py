@@ -71,7 +71,7 @@ async def _greet(plane: ControlPlane, remote: str | None, stop: asyncio.Event, *
         output.say(f"Warning: {error}")
     for message in [] if remote else plane.local_bench.messages():
         output.say(message)
-    await resume_interrupted(services.scheduler.campaigns, services.launcher)
+    await resume_interrupted(services.scheduler.campaigns, services.campaigns, services.accounts)
     await services.jobs.resume()
     for campaign_id in services.scheduler.running:
         output.say(f"Going on with campaign {campaign_id}")
@@ -101,5 +101,5 @@ async def _run_demo(plane: ControlPlane, stop: asyncio.Event) -> str:
             return ""
         output.say("Running the starter bank's reference solutions, which need no model:")
         campaign = await follow(connection, campaign, stop)
-    output.print_campaign(campaign, as_json=False, with_attempts=False)
+    output.print_campaign(campaign, as_json=False)
     return str(campaign["campaign_id"])

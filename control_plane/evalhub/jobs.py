@@ -126,7 +126,8 @@ class Jobs:
         await self._store.cancel(job)
         for part in job.parts:
             with suppress(Conflict, NotFound):
-                regrade = (await self._campaigns.cancel(user, part.campaign_id)).regrade
+                await self._campaigns.cancel(user, part.campaign_id)
+                regrade = (await self._campaigns.get(user, part.campaign_id)).regrade
                 if regrade and regrade.before.status == CampaignStatus.PAUSED:
                     # That may have stopped only the regrade, which leaves the campaign paused again.
                     await self._campaigns.get(user, part.campaign_id, _CLOSING_SECONDS)

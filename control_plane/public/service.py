@@ -17,8 +17,8 @@ from assay_core.models.endpoint import ModelEndpoint
 from control_plane.accounts import User
 from control_plane.campaigns.launcher import Launcher
 from control_plane.campaigns.models import Configuration, Credentials, Dollars, ExperimentName, Label
-from control_plane.campaigns.scheduler import STOPPED, Scheduler
-from control_plane.campaigns.states import LIVE_CAMPAIGNS, CampaignStatus
+from control_plane.campaigns.scheduler import Scheduler
+from control_plane.campaigns.states import CampaignStatus
 from control_plane.campaigns.views import CampaignView
 from control_plane.home import Home
 from control_plane.model_choice import choose_model, endpoint_of, fingerprint
@@ -27,8 +27,6 @@ from control_plane.public.models import PublicBenchmark, PublicTask
 from control_plane.public.process import model_options, start_inspect
 from control_plane.public.running import LOG, METRICS, RunningTask
 from control_plane.settings import Settings, Url
-from control_plane.store.campaigns import CampaignStore
-from control_plane.store.public import PublicStore
 from control_plane.store.tables import CampaignRow
 
 
@@ -44,13 +42,6 @@ class PublicRequest(PublicTask, Credentials):
     max_cost_usd: Dollars | None = None
     # Allows Inspect's `local` sandbox, which runs the model's commands on the server itself.
     unconfined: bool = False
-
-
-async def fail_stranded(store: CampaignStore) -> None:
-    """Comes before other campaigns are recovered, which would leave these paused."""
-    for campaign in await store.in_states(LIVE_CAMPAIGNS):
-        if campaign.configuration.public:
-            await PublicStore(store.database).fail(campaign.campaign_id, STOPPED)
 
 
 class PublicBenchmarks:

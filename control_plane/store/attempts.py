@@ -2,7 +2,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Update, bindparam, func, or_, update
+from sqlalchemy import Connection, Update, bindparam, func, or_, update
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -39,7 +39,7 @@ def _change(states: Collection[AttemptStatus]) -> Update:
     )
 
 
-# Built once: building a statement costs more than running it, and every attempt makes five moves.
+# Built once: building a statement costs more than running it, and every attempt makes several moves.
 _MOVES = {
     target: _change([target, *sources(ATTEMPT_MOVES, target)]).where(col(AttemptRow.attempt_id) == bindparam("attempt"))
     for target in AttemptStatus
@@ -79,10 +79,20 @@ def reopen_unscored(db: Session, campaign_id: str) -> None:
 
 class AttemptStore(Store):
     @touches
-    def move(self, db: Session, /, campaign_id: str, attempt_id: str, target: AttemptStatus, **values: Any) -> bool:
-        """False if the move is not legal from where the attempt is now, as after a cancel."""
+    def move(
+        self,
+        db: Connection,
+        /,
+        campaign_id: str,
+        attempt_id: str,
+        target: AttemptStatus,
+        via: AttemptStatus | None = None,
+        **values: Any,
+    ) -> bool:
+        """False if the move is not legal from where the attempt is now, as after a cancel. `via` makes it two moves."""
+        assert not via or target in ATTEMPT_MOVES[via], f"{via} may not become {target}"
         values |= {"campaign": campaign_id, "attempt": attempt_id, "status": target, "updated_at": time.time()}
-        return db.connection().execute(_MOVES[target], values).rowcount == 1
+        return db.execute(_MOVES[via or target], values).rowcount == 1
 
     @looks_up
     def get(self, db: Session, campaign_id: str, attempt_id: str) -> AttemptRow:

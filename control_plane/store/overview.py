@@ -39,6 +39,8 @@ def _matching(query: Any, campaign_id: str, wanted: AttemptFilter) -> Any:
     query = query.where(AttemptRow.campaign_id == campaign_id)
     if wanted.verdict:
         query = query.where(AttemptRow.verdict == wanted.verdict)
+    if wanted.failed:
+        query = query.where(col(AttemptRow.verdict).in_(_FAILED))
     if wanted.cause:
         query = query.where(AttemptRow.cause == wanted.cause)
     if wanted.q.strip():

@@ -14,7 +14,6 @@ from control_plane.address import try_lock
 from control_plane.campaigns.recovery import settle_stranded
 from control_plane.campaigns.states import CampaignStatus
 from control_plane.home import Home
-from control_plane.public.service import fail_stranded
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.tables import MIGRATIONS, Table
 
@@ -64,7 +63,6 @@ async def _hold_campaigns(home: Home) -> None:
     """The original may have gone on with them, so the copy does not spend money by itself."""
     with closing(Database(home.database, Table.metadata, MIGRATIONS)) as database:
         store = CampaignStore(database)
-        await fail_stranded(store)
         await settle_stranded(home, store)
         for campaign in await store.in_states([CampaignStatus.PAUSED, CampaignStatus.DRAFT]):
             if campaign.interrupted:
