@@ -155,7 +155,7 @@ def test_quantity_converts_units(grade, value, right, wrong):
         ("face-centred cubic", "Face-centred cubic (FCC)", "Face-centred cubic (BCC)"),
         ("Fm-3m", "Fm-3m (225)", "Fm-3m (Fd-3m)"),
         ("run-4", "run-4", "run-4 (5)"),
-        ({"choice": "B"}, "B (Paris)", "B (C)"),
+        ({"choice": "B"}, "B (Paris)", "B (and C too)"),
         ({"number": 11}, "11 X-ray peaks", "11x"),
         ({"number": 11}, "11 xenon atoms", "$11 x$"),
     ],

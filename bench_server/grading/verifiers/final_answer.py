@@ -114,10 +114,10 @@ class FinalAnswer(Verifier):
 
     def _is_gloss(self, words: str) -> bool:
         """Whether what is set beside the answer cannot be a second one. No rule tells `(France)` from `(Lyon)`."""
+        if self.text is None:
+            return not regex.search(r"\b[A-Z]\b|^[a-z]$", words)
         if words == _RIGHT or _DESCRIPTION.match(words):
             return True
-        if self.text is None:
-            return not regex.search(r"(?i)^(?:(?:and|also|option|choice) )*[a-z]$", words)
         return any(
             _abbreviates(words, given)
             or _abbreviates(given, words)

@@ -30,7 +30,8 @@ _GIVES_UP = regex.compile(
     r"""(?:is\b|\\[a-z]++|[\W_])*+(?:(?:I|it)\ (?:am\ |is\ )?)?
         (?:(?:unknown|undetermined|indeterminate|inconclusive|unavailable|unable|none|n/a|no\ (?:answer|value|idea)
            |not\ (?:known|available|determined|found))\b
-          |(?:(?:can|could\ |do\ )not|(?:can|couldn|don)['’]t)\ (?:be\ )?(?:determin|tell|say|know|answer)|无法|未知)""",
+          |(?:(?:can|could\ |do\ )not|(?:can|couldn|don)['’]t)\ (?:be\ )?(?:determin|tell|say|know|answer)
+          |无法|未知)""",
     regex.IGNORECASE | regex.VERBOSE,
 )
 
