@@ -51,6 +51,8 @@ class Catalog:
     def __init__(self, banks: Iterable[Bank] = ()) -> None:
         self.entries: dict[str, Entry] = {}
         self.problems: list[Problem] = []
+        # By bank, how often a question was added or replaced.
+        self.revisions: Counter[str | None] = Counter()
         self._sorted: list[Entry] | None = None
         for bank in banks:
             self.add_bank(bank)
@@ -68,6 +70,7 @@ class Catalog:
 
     def add(self, entry: Entry) -> None:
         self.entries[entry.summary.id] = entry
+        self.revisions[entry.summary.bank_id] += 1
         self._sorted = None
 
     def get(self, question_id: str) -> Entry:

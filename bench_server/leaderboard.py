@@ -52,6 +52,7 @@ class _Agent:
 @dataclass
 class _Board:
     scope: Scope
+    revision: int
     stale: set[str]
     # By agent, then by question.
     ranked: dict[str, dict[str, list[Score]]] = field(default_factory=dict)
@@ -114,10 +115,10 @@ class Leaderboard:
             banks = [self._banks.get(bank_id)] if bank_id else official
             key = tuple(bank.bank_id for bank in banks)
             board = self._boards.get(key)
-            # A hosted question never changes or leaves, so the count tells whether one was published.
-            if not board or len(board.scope.entries) != sum(bank.question_count for bank in banks):
+            revision = sum(self._catalog.revisions[bank] for bank in key)
+            if not board or board.revision != revision:
                 scope = Scope(entry for entry in self._catalog.in_order() if entry.summary.bank_id in key)
-                board = self._boards[key] = _Board(scope, stale=set(self._agents))
+                board = self._boards[key] = _Board(scope, revision, stale=set(self._agents))
             await self._read_new_scores()
             if board.stale:
                 await asyncio.to_thread(self._recount, board)

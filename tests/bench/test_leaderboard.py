@@ -130,8 +130,8 @@ def test_a_model_name_cannot_be_used_to_spoil_anothers_score(bench, user):
 
 
 def test_a_custom_bank_has_a_leaderboard_of_its_own(user):
-    def publish(question_id):
-        agent.ok("POST", "/banks/easy/questions", data={"question": json.dumps(question(question_id))})
+    def publish(*parts):
+        agent.ok("PUT", "/banks/easy/questions?replace=true", data={"question": json.dumps(question(*parts))})
 
     agent = user.new_agent("author")
     agent.ok("POST", "/banks", json={"bank_id": "easy"})
@@ -141,6 +141,8 @@ def test_a_custom_bank_has_a_leaderboard_of_its_own(user):
     assert figures(board(user, bank_id="easy")["author"]) == (1, 1, 1)
     publish("easy2")
     assert figures(board(user, bank_id="easy")["author"]) == (1, 1, 0.5)
+    publish("easy1", {"value": equals(43)})
+    assert board(user, bank_id="easy") == {}
 
 
 def test_reasons_are_for_the_submitter_and_expected_values_for_the_owner(bench, user):
