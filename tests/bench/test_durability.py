@@ -52,7 +52,8 @@ def test_a_verifier_that_dies_costs_one_criterion_and_can_be_retried(tmp_path):
         worker.suspend()
         receipt = api.submit(api.open_run("q"), "q", "42")
         path = f"/grading-jobs/{receipt.json()['job_id']}"
-        assert api.ok("GET", path, params={"wait": 1})["status"] == "running"
+        eventually(lambda: api.ok("GET", path)["status"] == "running")
+        assert api.ok("GET", path, params={"wait": 0.05})["status"] == "running"
         worker.send_signal(signal.SIGKILL)
 
         job = api.finished_job(receipt)

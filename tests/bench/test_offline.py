@@ -61,14 +61,12 @@ def test_a_script_is_run_graded_and_reported(mat_bench, tmp_path):
 
 def test_a_script_that_overruns_scores_zero_and_leaves_no_process(mat_bench, tmp_path):
     simple_bank(tmp_path / "bank")
-    write_agent(tmp_path, """sleep 600 & echo $! > child; echo '{"answer": "42"}' > "$3"; wait""")
+    write_agent(tmp_path, """sleep 600 & echo '{"answer": "42"}' > "$3"; wait""")
     mat_bench(*RUN, "--timeout", 1)
     result = records(tmp_path / "out")["q0"]
     assert (result["run_status"], result["overall_weighted_score"]) == ("timeout", 0)
-    child = int((tmp_path / "out/workspaces/q0/workspace/child").read_text())
-    eventually(
-        lambda: all(one.info["status"] == "zombie" for one in psutil.process_iter(["status"]) if one.pid == child)
-    )
+    # Found by where they run, since the limit may come before the script could note any id.
+    eventually(lambda: not any(f"{tmp_path}/out" in str(one.info["cwd"]) for one in psutil.process_iter(["cwd"])))
 
 
 def test_a_missing_judge_is_found_before_the_script_runs(mat_bench, tmp_path):

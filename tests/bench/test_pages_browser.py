@@ -71,6 +71,7 @@ def test_from_a_new_account_to_the_leaderboard_and_out(bench, new_page):
     page.get_by_label("Agent name").fill("first try")
     page.keyboard.press("Enter")
     agent = BenchApi(bench.url, page.locator("#new-token").inner_text())
+    page.wait_for_load_state()
     assert_accessible(page)
     answer(agent, {"plain": "42"})
 
@@ -80,6 +81,7 @@ def test_from_a_new_account_to_the_leaderboard_and_out(bench, new_page):
     expect(page.get_by_text("1 of 1 criteria")).to_be_visible()
 
     page.get_by_role("link", name="Tokens").click()
+    page.wait_for_url("**/tokens")
     page.get_by_role("button", name="Revoke first try").press("Enter")
     expect(page.get_by_role("button", name="Keep it")).to_be_focused()
     assert_accessible(page)
@@ -101,6 +103,7 @@ def test_finding_a_question_and_signing_in_to_read_it(bench, new_page):
     page = new_page(base_url=site_of(bench))
     page.goto("/questions")
     page.get_by_role("link", name="dft (2)").click()
+    page.wait_for_url("**/questions?tags=dft")
     expect(page.get_by_role("status")).to_have_text("2 questions")
     page.get_by_label("Domain").select_option("agnostic")
     page.get_by_label("Search").press("Enter")

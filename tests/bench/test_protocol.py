@@ -184,3 +184,26 @@ def test_the_summary_is_over_the_runs_own_questions(user):
     assert (summary["total"], summary["questions_passed"], summary["weighted_pass_rate"]) == (1, 1, 0.5)
     assert summary["results"][0]["capability"] == ["scientific_reasoning"]
     assert user.get("/results/beta").status_code == 404
+
+
+def test_tool_calls_usage_and_a_private_file_reach_the_verifiers(bench, tmp_path):
+    total = {"from_sql": {"file": "truth/runs.csv", "query": "SELECT sum(hours) FROM runs"}}
+    checks = {
+        "total": ("exact_match", {"value": total}),
+        "route": ("tool_args_match", {"tool_name": "lookup", "tool_arg": "table", "value": "runs"}),
+        "tokens": ("token_budget", {"value": {"max": 100}}),
+        "time": ("duration_budget", {"value": {"max": 3_600_000}}),
+    }
+    bank = write_question(tmp_path / "bank", question("q", checks), private={"truth/runs.csv": "hours\n700\n31\n"})
+    lookup = [{"tool_name": "lookup", "args": {"table": "runs"}}]
+    run = bench.operator.open_run(bank_paths=[str(bank)])
+
+    def failed(answer, tool_calls=lookup, tokens=100):
+        receipt = bench.operator.submit(run, "q", answer, tool_calls=tool_calls, usage={"total_tokens": tokens})
+        results = bench.operator.finished_job(receipt)["result"]["criteria_results"]
+        return {name: result["passed"] for name, result in results.items() if not result["passed"]}
+
+    assert failed("731 hours") == {}
+    assert failed("7310 hours") == {"total": False}
+    assert failed("731 hours", tool_calls=[{"tool_name": "guess"}]) == {"route": False}
+    assert failed("731 hours", tokens=0) == {"tokens": False}

@@ -24,13 +24,29 @@ def bank(tmp_path_factory):
     }
     document = question("q", checks)
     document["scoring_checklist"][1]["criterion"] = f"The report gives {SECRET}."
-    return write_question(tmp_path_factory.mktemp("jury") / "demo", document, data={"raw/input.csv": "1,2\n"})
+    bank = write_question(tmp_path_factory.mktemp("jury") / "demo", document, data={"raw/input.csv": "1,2\n"})
+    return write_question(bank, question("cif", {"cif": ("checkcif_no_a_alerts", {"value": "a.cif"})}))
+
+
+class Teapot(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_error(418)
 
 
 @pytest.fixture(scope="module")
-def bench(bank, model_server):
+def checkcif_url():
+    with HTTPServer(("127.0.0.1", 0), Teapot) as service:
+        threading.Thread(target=service.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{service.server_port}/"
+        service.shutdown()
+
+
+@pytest.fixture(scope="module")
+def bench(bank, model_server, checkcif_url):
     entries = [{"model": f"{name}/judge", "base_url": model_server.url(name), "api_key": KEY} for name in PROVIDERS]
-    with bench_server(bank.parent / "store", bank, MAT_BENCH_JUDGES=json.dumps(entries)) as server:
+    flags = ["--allow-token-registration", "--enable-checkcif", checkcif_url]
+    with bench_server(bank.parent / "store", bank, flags=flags, MAT_BENCH_JUDGES=json.dumps(entries)) as server:
         yield server
 
 
@@ -157,17 +173,6 @@ def test_a_job_left_ungraded_without_a_judge_is_finished_once_there_is_one(bank,
     assert (request.body["model"], request.headers["authorization"]) == ("vendor/judge", f"Bearer {KEY}")
 
 
-class Teapot(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_error(418)
-
-
-def test_the_checkcif_address_reaches_the_verifier(tmp_path):
-    bank = write_question(tmp_path / "demo", question("q", {"cif": ("checkcif_no_a_alerts", {"value": "a.cif"})}))
-    with HTTPServer(("127.0.0.1", 0), Teapot) as service:
-        threading.Thread(target=service.handle_request, daemon=True).start()
-        flags = ["--enable-checkcif", f"http://127.0.0.1:{service.server_port}/"]
-        with bench_server(tmp_path / "store", bank, flags=flags) as server:
-            grade = server.operator.grade("q", files={"a.cif": "_atom_site_fract_x"})
+def test_the_checkcif_address_reaches_the_verifier(bench):
+    grade = bench.operator.grade("cif", files={"a.cif": "_atom_site_fract_x"})
     assert "status 418" in grade["criteria_results"]["cif"]["reason"]

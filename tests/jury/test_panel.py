@@ -12,7 +12,7 @@ from bench_server.grading.verifiers.base import Submission
 from bench_server.judges import configured_judges
 from tests.jury.scripts import OUTAGE, by_provider, in_turn, ruling, says
 from tests.support.banks import question
-from tests.support.model_server import PROVIDERS, Reply
+from tests.support.model_server import PROVIDERS, ModelServer, Reply
 
 KEY = "sk-the-judges-key"
 each_provider = pytest.mark.parametrize("provider", PROVIDERS)
@@ -22,9 +22,9 @@ one_loop = pytest.mark.asyncio(loop_scope="module")
 
 @pytest.fixture
 def decide(models):
-    async def put(script, *providers, criteria=1, earlier=None, answer="It is 42.", files=None, **variables):
-        models.script = script
-        entries = [{"model": f"{name}/judge", "base_url": models.url(name), "api_key": KEY} for name in providers]
+    async def put(script, *providers, criteria=1, earlier=None, answer="It is 42.", files=None, at=models, **variables):
+        at.script = script
+        entries = [{"model": f"{name}/judge", "base_url": at.url(name), "api_key": KEY} for name in providers]
         jury = Jury(configured_judges([], {"MAT_BENCH_JUDGES": json.dumps(entries), **variables}), criteria)
         asked = Question(**question("q", {f"c{number}": ("llm_binary_judge", None) for number in range(criteria)}))
         case = Case(asked, Submission(answer=answer, files=files or {}), False, "a-model")
@@ -93,7 +93,9 @@ async def test_a_refused_key_is_neither_retried_nor_quoted(decide, models, provi
 @one_loop
 @each_provider
 async def test_a_judge_that_never_answers_leaves_it_ungraded(decide, provider):
-    result = await decide([Reply(delay=3600)], provider, MAT_BENCH_LLM_TIMEOUT="0.05")
+    # A request that was given up on may be read late, and the shared server would count it in the next test.
+    with ModelServer([]) as silent:
+        result = await decide([Reply(delay=3600)], provider, at=silent, MAT_BENCH_LLM_TIMEOUT="0.05")
     assert result.passed is None and "MAT_BENCH_LLM_TIMEOUT" in result.reason
 
 

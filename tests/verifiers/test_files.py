@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay_core.question import Criterion, Reference
+from bench_server.grading.verifiers import text_files
 from bench_server.grading.verifiers.registry import build_verifier
 
 
@@ -106,7 +107,8 @@ def test_a_condition_without_else_still_needs_its_file(grade):
     assert grade("text_file_regex", reference).passed is False
 
 
-def test_a_runaway_pattern_leaves_the_criterion_unjudged(grade):
+def test_a_runaway_pattern_leaves_the_criterion_unjudged(grade, monkeypatch):
+    monkeypatch.setattr(text_files, "REGEX_SECONDS", 0.05)
     verdict = grade("text_file_regex", {"filename": "f", "pattern": r"^(a|aa)+\1$"}, files={"f": "a" * 5000 + "b"})
     assert verdict.passed is None
 
