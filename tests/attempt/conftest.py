@@ -3,10 +3,8 @@ from dataclasses import dataclass, field
 
 import psutil
 import pytest
-import pytest_asyncio
 
 from control_plane.attempt.spec import AttemptSpec, Outcome
-from control_plane.executors.local import LocalExecutor
 from tests.support.model_server import ModelServer
 
 
@@ -19,14 +17,6 @@ class Result:
 
     def texts(self, kind):
         return [event.text for event in self.events if event.kind == kind]
-
-
-@pytest_asyncio.fixture(scope="session", loop_scope="session")
-async def executor():
-    """Shared, since a worker takes seconds to import ADK."""
-    executor = LocalExecutor(1)
-    yield executor
-    await executor.close()
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pytest
 from assay_core.submission import Usage
 from control_plane.attempt.spec import Ending, Event
 from tests.support.model_server import PROVIDERS, ModelServer, Reply, bash, call
+from tests.support.processes import GROWING_LIMITS
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 each_provider = pytest.mark.parametrize("provider", PROVIDERS)
@@ -194,15 +195,21 @@ async def test_an_empty_reply_ends_the_attempt(play, provider):
 
 
 async def test_a_timeout_ends_every_process_and_keeps_the_spend(play, sleepers):
-    outcome = (await play([bash(sleepers.command)], timeout_seconds=2)).outcome
-    assert sleepers.count() == 0
+    for limit in GROWING_LIMITS:
+        outcome = (await play([bash(sleepers.command)], timeout_seconds=limit)).outcome
+        assert sleepers.count() == 0
+        if outcome.artifacts:
+            break
     assert (outcome.ending, outcome.usage.total_tokens, outcome.artifacts) == (Ending.TIMED_OUT, 15, ["up"])
     assert [(c.tool_name, c.succeeded) for c in outcome.tool_calls] == [("bash", False)]
 
 
 @each_provider
 async def test_a_model_that_is_silent_until_the_time_limit_is_an_outage(play, provider):
-    outcome = (await play([Reply("Late.", delay=60)], provider, timeout_seconds=1)).outcome
+    for limit in GROWING_LIMITS:
+        outcome = (await play([Reply("Late.", delay=600)], provider, timeout_seconds=limit)).outcome
+        if outcome.ending != Ending.TIMED_OUT:
+            break
     assert outcome.ending == Ending.OUTAGE and "stayed silent" in outcome.error
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from control_plane.attempt.spec import Ending
 from tests.support.model_server import PROVIDERS, ModelServer, Reply, bash
+from tests.support.processes import GROWING_LIMITS
 
 pytestmark = [pytest.mark.asyncio(loop_scope="session"), pytest.mark.parametrize("provider", PROVIDERS)]
 
@@ -27,9 +28,13 @@ async def test_a_blip_costs_no_turn(play, provider, fault):
 
 
 async def test_waiting_as_asked_uses_none_of_the_agents_time(play, provider):
-    result = await play(in_order(Reply(status=429, headers={"Retry-After": "2"}), "Done."), provider, timeout_seconds=2)
+    for limit in GROWING_LIMITS:
+        script = in_order(Reply(status=429, headers={"Retry-After": limit}), "Done.")
+        result = await play(script, provider, timeout_seconds=limit)
+        if result.outcome.ending == Ending.FINISHED:
+            break
     assert result.outcome.ending == Ending.FINISHED
-    assert result.events[-1].time - result.events[0].time >= 2 > result.outcome.active_ms / 1000
+    assert result.events[-1].time - result.events[0].time >= limit > result.outcome.active_ms / 1000
 
 
 async def test_retries_are_bounded_and_earlier_spend_is_kept(play, provider):

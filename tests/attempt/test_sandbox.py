@@ -25,8 +25,8 @@ from control_plane.attempt.sandbox import check_sandbox, choose_backend, landloc
 from control_plane.attempt.sandbox.base import SandboxFault
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.spec import Ending
+from tests.support.processes import CHECKOUT, until
 
-CHECKOUT = Path(__file__).parents[2]
 # Not 65534, which a user namespace shows as the owner of all that is not its own.
 ORDINARY = 54321
 every_backend = pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "unconfined"], indirect=True)
@@ -60,12 +60,6 @@ async def inside(tmp_path, backend):
     yield inside
     for sandbox in opened.values():
         await sandbox.close()
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 def worker(tmp_path, backend, command):
@@ -230,11 +224,12 @@ async def test_arguments_input_and_output_arrive_whole_and_stay_with_their_comma
 
 @bubblewrap_only
 async def test_commands_share_one_sandbox(inside):
-    before = set(psutil.Process().children(recursive=True))
+    before = set(psutil.Process().children())
     await inside("true")
-    helpers = set(psutil.Process().children(recursive=True)) - before
+    [outer] = set(psutil.Process().children()) - before
+    [inner] = outer.children(recursive=True)
     await inside("true")
-    assert set(psutil.Process().children(recursive=True)) - before == helpers and len(helpers) == 2
+    assert set(psutil.Process().children()) - before == {outer} and outer.children(recursive=True) == [inner]
 
 
 @every_backend
@@ -320,6 +315,7 @@ async def test_the_kernel_refuses_processes_far_beyond_the_limit(inside, backend
     assert 4 <= result.stdout.size <= 13
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.geteuid() != 0, reason="the tests already run as an ordinary user, who cannot become root")
 def test_all_of_this_holds_for_an_ordinary_user():
     """In a mount namespace where the folders above Python and the checkout are open to all."""

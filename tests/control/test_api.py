@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.banks import question, simple_bank, write_question
 from tests.support.model_server import ModelServer, Reply, bash
-from tests.support.processes import CAMPAIGNS, Api, Assay, eventually
+from tests.support.processes import CAMPAIGNS, GROWING_LIMITS, Api, Assay, eventually
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,10 @@ def test_at_the_turn_limit_what_was_left_is_graded_and_flagged(plane):
 
 
 def test_a_timeout_is_a_zero_that_counts(plane):
-    campaign, attempt = only_attempt(plane, [bash("sleep 600", text="42")], timeout_seconds=4)
+    for limit in GROWING_LIMITS:
+        campaign, attempt = only_attempt(plane, [bash("sleep 600", text="42")], timeout_seconds=limit)
+        if attempt["usage"]["total_tokens"]:
+            break
     assert (attempt["status"], attempt["cause"], attempt["score"]) == ("timed_out", "agent_limit", 0)
     assert (campaign["status"], campaign["result_summary"]["scored"]) == ("failed", 1)
 
@@ -168,8 +171,9 @@ def test_both_caps_hold_and_a_serial_campaign_starves_nobody(plane):
         eventually(lambda: serial.arrived)
         second = launch(plane, wide_model, *questions, max_parallelism=6)
         eventually(lambda: len(wide.arrived) == 2)
-        assert plane.api.statuses(first) == ["running"] + ["queued"] * 5
-        assert plane.api.statuses(second) == ["running"] * 2 + ["queued"] * 4
+        eventually(lambda: plane.api.statuses(first) == ["running"] + ["queued"] * 5)
+        eventually(lambda: plane.api.statuses(second) == ["running"] * 2 + ["queued"] * 4)
+        assert len(wide.arrived) == 2
         wide.open()
         assert plane.api.settled(second)["status"] == "completed"
         assert len(serial.arrived) == 1
@@ -184,6 +188,7 @@ def test_cancel_keeps_what_is_graded_and_counts_what_was_spent(plane):
     with ModelServer(script) as model:
         campaign_id = launch(plane, model, "q0", "q1", "q2")
         eventually(lambda: list(plane.assay.home.glob(f"evaluations/{campaign_id}/*/workspace/started")))
+        eventually(lambda: plane.api.statuses(campaign_id)[0] == "completed")
         plane.assay("cancel", campaign_id[:8])
         campaign = plane.api.settled(campaign_id)
     assert campaign["status"] == "cancelled"

@@ -27,16 +27,16 @@ def test_a_campaign_needs_only_the_originals_routes(assay, tmp_path):
     assert (campaign["status"], scores) == ("completed", [("right", 1)] * 2 + [("wrong", 0)] * 2)
 
 
-def test_a_judged_campaign_is_refused_until_a_judge_is_set(assay, tmp_path):
+def test_a_judged_campaign_is_refused_until_a_judge_is_set(served, tmp_path):
     bank = write_question(tmp_path / "bank", question("judged", {"sound": ("llm_binary_judge", None)}))
-    with assay.serve(), ModelServer(["Because."]) as model, ModelServer(says("pass")) as judge:
+    with ModelServer(["Because."]) as model, ModelServer(says("pass")) as judge:
         run = ["run", "--bank", bank, *with_model(model)]
-        assert "assay config set judges=" in assay(*run, expect=2).stderr
+        assert "assay config set judges=" in served(*run, expect=2).stderr
         assert model.requests == []
 
         entry = {"model": "anthropic/wise", "base_url": judge.url("anthropic"), "api_key": "the-judges-key"}
-        assay("config", "set", *(f"models.wise.{key}={value}" for key, value in entry.items()), "judges=wise")
-        campaign = assay.json(*run)
+        served("config", "set", *(f"models.wise.{key}={value}" for key, value in entry.items()), "judges=wise")
+        campaign = served.json(*run)
     [attempt], [request] = campaign["attempts"], judge.requests
     assert (attempt["score"], campaign["judges"]) == (1, ["anthropic/wise"])
     assert "Because." in str(request.body) and "the-judges-key" in str(request.headers)

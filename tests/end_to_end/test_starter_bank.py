@@ -15,7 +15,7 @@ def test_a_new_home_runs_the_solutions_and_links_to_full_marks(assay):
     assert page.url.path == f"/campaigns/{listed['campaign_id']}" and "100%" in page.text
 
 
-def test_doing_nothing_scores_zero_on_every_question(assay):
-    attempts = assay.json("run", "--agent", "noop")["attempts"]
+def test_doing_nothing_scores_zero_on_every_question(served):
+    attempts = served.json("run", "--agent", "noop")["attempts"]
     assert len(attempts) >= 24
     assert {(attempt["status"], attempt["score"]) for attempt in attempts} == {("completed", 0)}

@@ -1,11 +1,4 @@
-import asyncio
 from contextlib import asynccontextmanager
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.02)
 
 
 @asynccontextmanager

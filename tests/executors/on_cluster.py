@@ -12,13 +12,13 @@ from assay_core.errors import Unavailable
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.spec import Ending
 from control_plane.executors.cluster.executor import RayExecutor
-from tests.executors.helpers import closing, ignore, sleeping, until
+from tests.executors.helpers import closing, ignore, sleeping
 from tests.executors.ray_cluster import kill
 from tests.own_agents.test_gateway import CLIENT
 from tests.own_agents.test_kinds import TEAM
 from tests.support.banks import question, write_question
 from tests.support.model_server import ModelServer, bash, call
-from tests.support.processes import Assay, eventually
+from tests.support.processes import Assay, eventually, until
 
 in_loop = pytest.mark.asyncio(loop_scope="session")
 

@@ -9,8 +9,9 @@ from assay_core.errors import Unavailable
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.spec import Ending
 from control_plane.model_check import call_once
-from tests.executors.helpers import ignore, sleeping, until
+from tests.executors.helpers import ignore, sleeping
 from tests.support.model_server import ModelServer, bash
+from tests.support.processes import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 

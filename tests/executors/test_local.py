@@ -4,14 +4,16 @@ import asyncio
 import os
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
 from control_plane.attempt.spec import Ending
 from control_plane.executors.local import LocalExecutor
-from tests.executors.helpers import closing, ignore, sleeping, until
+from tests.executors.helpers import closing, ignore, sleeping
 from tests.support.model_server import PROVIDERS, ModelServer
+from tests.support.processes import alive, until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -62,10 +64,13 @@ async def test_a_cold_worker_is_silent_and_takes_nothing_from_the_environment(ma
             monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Extra: ambient-key")
             for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
                 monkeypatch.setenv(name, decoy.url())
+            outcomes, began = [], time.monotonic()
             for provider in PROVIDERS:
-                # Shorter than the imports take.
-                spec = make_spec(model=server.endpoint(provider), timeout_seconds=2)
-                assert (await executor.run(spec, ignore)).answer == "Done."
+                outcomes.append(await executor.run(make_spec(model=server.endpoint(provider)), ignore))
+            waited_ms = (time.monotonic() - began) * 1000
+    assert [outcome.answer for outcome in outcomes] == ["Done."] * len(PROVIDERS)
+    # Nearly all of the wait is for imports, which are not the agent's time.
+    assert sum(outcome.active_ms for outcome in outcomes) < waited_ms / 2
     assert "ambient-key" not in str(server.requests)
     assert capfd.readouterr() == ("", "")
 
@@ -83,14 +88,7 @@ async def test_workers_and_sandboxes_end_when_the_control_plane_is_killed(make_s
             family = psutil.Process(parent.pid).children(recursive=True)
         finally:
             parent.kill()
-    await until(lambda: not any(map(is_working, family)))
-
-
-def is_working(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    await until(lambda: not any(map(alive, family)))
 
 
 async def test_the_baselines_and_the_executor_import_no_model_library():

@@ -12,9 +12,8 @@ from tests.support.processes import BIN, CHECKOUT, Api, await_url, clean_environ
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
-EXTRAS = sorted(
-    tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["optional-dependencies"].keys() - {"dev"}
-)
+EXTRAS = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+del EXTRAS["dev"]
 
 
 def uv(*arguments, cwd):
@@ -48,7 +47,7 @@ def command(folder, *arguments):
     return [folder / "venv/bin/assay", *arguments], clean_environment(HOME=folder / "user")
 
 
-def test_the_starter_bank_passes_and_both_sites_render(installed):
+def test_the_starter_bank_passes_both_sites_render_and_a_missing_extra_is_named(installed):
     with running(
         *command(installed, "serve", "--port", "0", "--bench-port", "0"), cwd="/", stderr=subprocess.PIPE
     ) as server:
@@ -69,17 +68,16 @@ def test_the_starter_bank_passes_and_both_sites_render(installed):
             assets = re.findall(r'"(/static/[^"]+)"', page)
             assert assets and all(client.get(asset).is_success for asset in assets)
 
-
-def test_a_missing_extra_gives_its_install_command(installed):
-    arguments, environment = command(installed, "run", "--model", "local/some/model", "--questions", "eos_fit")
-    done = subprocess.run(arguments, env=environment, capture_output=True, text=True, cwd="/")
-    assert done.returncode == 2 and "pip install -e '.[local]'" in done.stderr
+        run, environment = command(installed, "run", "--model", "local/some/model", "--questions", "eos_fit")
+        done = subprocess.run(run, env=environment, capture_output=True, text=True, cwd="/")
+        assert done.returncode == 2 and "pip install -e '.[local]'" in done.stderr
 
 
 @pytest.mark.parametrize("extra", EXTRAS)
 def test_each_extra_resolves_alone(extra, tmp_path):
-    def packages(*flags):
-        listing = uv("pip", "compile", "--python", sys.executable, *flags, CHECKOUT / "pyproject.toml", cwd=tmp_path)
-        return set(re.findall(r"^([\w.-]+)==", listing, re.MULTILINE))
-
-    assert packages("--extra", extra) - packages()
+    listing = uv(
+        "pip", "compile", "--python", sys.executable, "--extra", extra, CHECKOUT / "pyproject.toml", cwd=tmp_path
+    )
+    assert {re.match(r"[\w-]+", one)[0] for one in EXTRAS[extra]} <= set(
+        re.findall(r"^([\w.-]+)==", listing, re.MULTILINE)
+    )

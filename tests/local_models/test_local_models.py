@@ -14,7 +14,7 @@ from control_plane.model_choice import endpoint_of, jury
 from control_plane.prices import Prices
 from control_plane.settings import Settings
 from tests.support.banks import simple_bank
-from tests.support.processes import eventually
+from tests.support.processes import alive, eventually
 
 MODEL = "local/owner/name"
 
@@ -63,11 +63,4 @@ def test_a_real_model_answers_and_its_server_ends_with_a_killed_control_plane(as
         [server] = [child for child in children if "assay_core.models.local_server" in child.cmdline()]
         family = [server, *server.children(recursive=True)]
         plane.process.kill()
-        eventually(lambda: all(map(has_ended, family)))
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+        eventually(lambda: not any(map(alive, family)))

@@ -2,21 +2,12 @@ import itertools
 import textwrap
 
 import pytest
-import pytest_asyncio
 
 from control_plane.attempt.sandbox.policy import SandboxPolicy
 from control_plane.attempt.spec import AttemptSpec
 from control_plane.campaigns.agent_code import copy_code
 from control_plane.campaigns.models import Configuration
-from control_plane.executors.local import LocalExecutor
 from tests.attempt.conftest import Result
-
-
-@pytest_asyncio.fixture(scope="session", loop_scope="session")
-async def executor():
-    executor = LocalExecutor(1)
-    yield executor
-    await executor.close()
 
 
 @pytest.fixture

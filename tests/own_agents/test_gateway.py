@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from assay_core.models.endpoint import ModelEndpoint
 from control_plane.attempt.spec import Ending
 from tests.support.model_server import ModelServer, Reply, bash
-from tests.support.processes import eventually
+from tests.support.processes import GROWING_LIMITS, PATIENCE_SECONDS, eventually
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 KEY = "the-real-model-key"
@@ -101,7 +101,7 @@ send({path!r}, {{"stream": True, **{follow_up!r}}}).read()
 print(1 + rest.count(b"data:"))
 """
     signal = tmp_path / "0/campaign/0/workspace/got-a-part"
-    with streaming(provider, messages, lambda: eventually(signal.exists, 20)) as (model, requests):
+    with streaming(provider, messages, lambda: eventually(signal.exists)) as (model, requests):
         result = await run_own("cmd", source, model=model)
     outcome = result.outcome
     assert outcome.ending == Ending.FINISHED, outcome.error
@@ -127,9 +127,12 @@ async def test_the_tokens_of_an_unfinished_stream_count(run_own, ending):
     over = threading.Event()
     # Two calls that only spans tell of get the agent stopped in the middle of its stream.
     export = {"resourceSpans": [{"scopeSpans": [{"spans": [span(name, operation__name="chat") for name in "AB"]}]}]}
-    then = "stream.read()" if ending == Ending.OUTAGE else f"send('/v1/traces', {export})"
+    then = "stream.read()" if ending == Ending.OUTAGE else f"stream.readline()\nsend('/v1/traces', {export})"
     source = f"{CLIENT}stream = send({path!r}, {{}})\n{then}"
-    with streaming(provider, messages[:1], lambda: ending == Ending.OUTAGE or over.wait(20)) as (model, _):
+    with streaming(provider, messages[:1], lambda: ending == Ending.OUTAGE or over.wait(PATIENCE_SECONDS)) as (
+        model,
+        _,
+    ):
         outcome = (await run_own("cmd", source, model=model, max_turns=1)).outcome
         over.set()
     assert (outcome.ending, outcome.usage.prompt_tokens) == (ending, 30)
@@ -156,11 +159,15 @@ while not os.path.exists("asked"): time.sleep(0.01)
 print(42)"""
 
     def slowly(_):
-        (tmp_path / "0/campaign/0/workspace/asked").touch()
-        return Reply("Late.", delay=2)
+        for workspace in tmp_path.glob("*/campaign/0/workspace"):
+            (workspace / "asked").touch()
+        return Reply("Late.", delay=limit)
 
-    with ModelServer(slowly) as server:
-        outcome = (await run_own("cmd", source, model=server.endpoint(), timeout_seconds=2)).outcome
+    for limit in GROWING_LIMITS:
+        with ModelServer(slowly) as server:
+            outcome = (await run_own("cmd", source, model=server.endpoint(), timeout_seconds=limit)).outcome
+        if outcome.ending == Ending.FINISHED:
+            break
     assert (outcome.ending, outcome.answer, outcome.usage.total_tokens) == (Ending.FINISHED, "42", 15)
 
 

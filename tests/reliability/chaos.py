@@ -15,7 +15,7 @@ import psutil
 
 from tests.support.banks import question, write_question
 from tests.support.model_server import ModelServer, Reply, bash
-from tests.support.processes import Assay, await_url, eventually
+from tests.support.processes import Assay, alive, await_url, eventually
 
 PARALLEL = 8
 TOKENS_PER_REPLY = 15
@@ -100,12 +100,6 @@ class Stack:
         return [name for (name,) in self.sql("SELECT question_id FROM attempts WHERE work IS NOT NULL")]
 
 
-def alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
 def write_bank(folder, values):
     for name, value in values.items():
         checks = {
@@ -143,7 +137,7 @@ def run_chaos(root, attempts, kills, seed):
         [listed] = stack.assay.json("list")["campaigns"]
         campaign = stack.assay.json("show", listed["campaign_id"])
         stack.seen |= stack.family()
-    eventually(lambda: not stack.left_over(), 20)
+    eventually(lambda: not stack.left_over())
 
     done = campaign["attempts"]
     right = [one for one in done if one["score"] == 1 and one["answer"] == str(values[one["question_id"]])]

@@ -19,6 +19,7 @@ from tests.support.processes import (
     bench_server,
     clean_environment,
     eventually,
+    reserved_port,
     running,
 )
 
@@ -32,9 +33,9 @@ def test_an_outage_of_the_benchmark_server_costs_no_agent_run(lab, tmp_path):
         return "42"
 
     bank = simple_bank(tmp_path / "bank", 2)
-    with ModelServer(script) as model:
+    with ModelServer(script) as model, reserved_port() as port:
         try:
-            with bench_server(tmp_path / "store", bank) as bench:
+            with bench_server(tmp_path / "store", bank, port=port) as bench:
                 settings = [f"server_url={bench.url}", f"token={OPERATOR_TOKEN}", "patience_seconds=0.5"]
                 lab.assay("config", "set", *(f"benchmark.{setting}" for setting in settings))
                 paused = lab.run(model, names(2))
@@ -42,7 +43,7 @@ def test_an_outage_of_the_benchmark_server_costs_no_agent_run(lab, tmp_path):
             assert [(one["answer"], one["score"]) for one in paused["attempts"]] == [("42", None), (None, None)]
 
             model.script = ["42"]
-            with bench_server(tmp_path / "store", bank, port=bench.anonymous.base_url.port):
+            with bench_server(tmp_path / "store", bank, port=port):
                 assert lab.go_on(paused, "resume")["result_summary"]["passed"] == 2
         finally:
             lab.assay("config", "set", "benchmark.server_url=", "benchmark.token=", "benchmark.patience_seconds=")

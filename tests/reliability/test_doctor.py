@@ -1,9 +1,9 @@
-import socket
 import sqlite3
 from contextlib import closing
 
 from assay_core.database import Database
 from control_plane.store.tables import MIGRATIONS, Table
+from tests.support.processes import reserved_port
 
 
 def failures(report):
@@ -19,9 +19,8 @@ def test_sound_wiring_passes_every_check_without_a_model_call(lab):
 
 
 def test_each_failure_comes_with_its_fix(assay, tmp_path):
-    with socket.socket() as unserved:
-        unserved.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{unserved.getsockname()[1]}/bench"
+    with reserved_port() as port:
+        url = f"http://127.0.0.1:{port}/bench"
         assay(
             "config", "set", f"benchmark.server_url={url}", "llm.model=openai/gpt-4o", f"sandbox.mounts={tmp_path}/no"
         )

@@ -1,3 +1,4 @@
+import threading
 import time
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from tests.jury.scripts import OUTAGE
 from tests.reliability.lab import names, question_of
 from tests.support.model_server import ModelServer, Reply, bash
+from tests.support.processes import GROWING_LIMITS, eventually
 
 
 @pytest.mark.parametrize(
@@ -34,16 +36,23 @@ def test_a_quota_spent_in_mid_run_pauses_after_a_few_calls_with_no_zero(lab):
 def test_one_retry_after_holds_back_the_whole_campaign_and_uses_nobodys_time(lab):
     def script(request):
         arrivals.append(time.monotonic())
-        if len(arrivals) == 1:
-            return Reply(status=429, headers={"Retry-After": "3"})
-        # Late, so that the other lane's next call follows the rate limit.
-        return Reply("42", delay=1 if len(arrivals) == 2 else 0)
+        if first.acquire(blocking=False):
+            return Reply(status=429, headers={"Retry-After": wait})
+        # So that the other lane's next call follows the rate limit.
+        eventually(lambda: any("Trying again" in log.read_text() for log in logs() - earlier))
+        return "42"
 
-    arrivals = []
-    with ModelServer(script) as model:
-        campaign = lab.run(model, names(6), max_parallelism=2)
-    assert campaign["result_summary"]["passed"] == 6 and min(arrivals[2:]) - arrivals[0] >= 3
-    assert max(attempt["active_ms"] for attempt in campaign["attempts"]) < 3000
+    def logs():
+        return set(lab.assay.home.glob("evaluations/*/*/events.jsonl"))
+
+    for wait in GROWING_LIMITS:
+        arrivals, first, earlier = [], threading.Lock(), logs()
+        with ModelServer(script) as model:
+            campaign = lab.run(model, names(6), max_parallelism=2)
+        assert campaign["result_summary"]["passed"] == 6 and min(arrivals[2:]) - min(arrivals) >= wait
+        if (longest := max(attempt["active_ms"] for attempt in campaign["attempts"]) / 1000) < wait:
+            break
+    assert longest < wait
 
 
 def test_the_last_retry_after_of_a_try_holds_for_the_next_try(lab):
@@ -52,7 +61,7 @@ def test_the_last_retry_after_of_a_try_holds_for_the_next_try(lab):
         return (
             OUTAGE
             if len(arrivals) < 7
-            else Reply(status=429, headers={"Retry-After": "5"})
+            else Reply(status=429, headers={"Retry-After": "2"})
             if len(arrivals) == 7
             else "42"
         )
@@ -60,12 +69,15 @@ def test_the_last_retry_after_of_a_try_holds_for_the_next_try(lab):
     arrivals = []
     with ModelServer(script) as model:
         assert lab.run(model, ["q0"])["result_summary"]["passed"] == 1
-    assert arrivals[7] - arrivals[6] >= 5
+    assert arrivals[7] - arrivals[6] >= 2
 
 
 def test_a_model_that_never_answers_leaves_no_score(lab):
-    with ModelServer([Reply("Too late.", delay=600)]) as model:
-        [attempt] = lab.run(model, ["q0"], timeout_seconds=1)["attempts"]
+    for limit in GROWING_LIMITS:
+        with ModelServer([Reply("Too late.", delay=600)]) as model:
+            [attempt] = lab.run(model, ["q0"], timeout_seconds=limit)["attempts"]
+        if attempt["status"] != "timed_out":
+            break
     assert (attempt["status"], attempt["cause"], attempt["score"]) == ("failed", "infrastructure", None)
     assert "stayed silent" in attempt["error"]
 

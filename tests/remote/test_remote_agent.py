@@ -1,6 +1,5 @@
 """The docs' agent behind a real `adk api_server`, with a scripted model."""
 
-import socket
 import subprocess
 from contextlib import suppress
 from types import SimpleNamespace
@@ -12,7 +11,7 @@ from control_plane.attempt.agents.remote_events import ending_of
 from tests.support.banks import question, write_question
 from tests.support.docs import example
 from tests.support.model_server import ModelServer, Reply, call
-from tests.support.processes import BIN, CAMPAIGNS, Api, Assay, clean_environment, eventually
+from tests.support.processes import BIN, CAMPAIGNS, Api, Assay, clean_environment, eventually, reserved_port
 
 ANSWER = ("numerical_range", {"value": 3, "tolerance": 0})
 FILE = ("text_file_regex", {"value": {"filename": "out/count.txt", "pattern": "^3$"}})
@@ -20,14 +19,9 @@ COUNT = call("count_lines", {"source": "inputs/rows.csv", "target": "out/count.t
 NO_RETRY = {"x-should-retry": "false"}
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    root, port = tmp_path_factory.mktemp("remote"), free_port()
+    root = tmp_path_factory.mktemp("remote")
     (root / "agents/counter").mkdir(parents=True)
     (root / "agents/counter/agent.py").write_text(example("remote-agents.md", "python"))
     checks, data = {"answer": ANSWER, "file": FILE}, {"rows.csv": "a\nb\nc\n"}
@@ -37,7 +31,7 @@ def lab(tmp_path_factory):
     write_question(root / "bank", talk, data)
     (root / "home").mkdir()
     (root / "home/config.yaml").write_text("prices: {remote: {input: 1000, output: 0}}")
-    with ModelServer([]) as model, (root / "adk.log").open("w") as log:
+    with ModelServer([]) as model, (root / "adk.log").open("w") as log, reserved_port() as port:
         # The agent's model is on loopback, and nothing may look for cloud credentials.
         environment = clean_environment(
             HOME=root, OPENAI_API_KEY="none", OPENAI_BASE_URL=model.url(), NO_GCE_CHECK="true"
@@ -55,7 +49,7 @@ def lab(tmp_path_factory):
                         with suppress(httpx2.TransportError):
                             return server.get("/list-apps").is_success
 
-                    eventually(is_up, 120)
+                    eventually(is_up)
                     yield SimpleNamespace(api=plane.api, home=root / "home", model=model, url=url, server=server)
             finally:
                 adk.kill()
@@ -126,9 +120,8 @@ def test_the_spending_cap_pauses_the_campaign(lab):
 
 
 def test_a_wrong_url_is_refused_before_the_start(lab):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        closed = f"http://127.0.0.1:{unused.getsockname()[1]}"
+    with reserved_port() as port:
+        closed = f"http://127.0.0.1:{port}"
         for url, message in [(closed, "Cannot reach"), (f"{lab.url}/apps/other", "serves counter")]:
             request = {"agent": f"remote:{url}", "question_ids": ["count"]}
             response = lab.api.post(CAMPAIGNS, params={"start": True}, json=request)

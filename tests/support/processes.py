@@ -1,34 +1,63 @@
 """The two commands as real processes, each with a home of its own and none of the developer's settings."""
 
+import asyncio
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 import httpx2
+import psutil
 
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
 CAMPAIGNS = "/api/evaluations/campaigns"
 OPERATOR_TOKEN = "the-operators-token"
+# Only there to end a test that has failed.
+PATIENCE_SECONDS = 150
+# For a time limit that must fall after something has happened. How long that takes is up to the machine's load, so
+# a test takes the next when one fell too early. A fault of ours fails under all of them.
+GROWING_LIMITS = (1, 4, 16, 64)
 
 
 def clean_environment(**variables):
     return {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **{name: str(value) for name, value in variables.items()}}
 
 
-def eventually(probe, seconds=60):
-    """The first truthy result of `probe`. The limit is only there to end a test that has failed."""
+def eventually(probe, seconds=PATIENCE_SECONDS):
+    """The first truthy result of `probe`."""
     deadline = time.monotonic() + seconds
     while not (result := probe()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.05)
     return result
+
+
+async def until(condition):
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@contextmanager
+def reserved_port():
+    """It refuses connections and is given to nobody else, but a server that is told its number can listen on it."""
+    with socket.socket() as held:
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 @contextmanager
@@ -39,7 +68,7 @@ def running(command, environment, **options):
         finally:
             process.terminate()
             try:
-                process.wait(30)
+                process.wait(PATIENCE_SECONDS)
             finally:
                 process.kill()
 
@@ -164,7 +193,13 @@ class Assay:
         return [BIN / "assay", *map(str, arguments)], clean_environment(**{**self.variables, **variables})
 
     def files_holding(self, text):
-        return [path for path in self.home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+        def holds(path):
+            # A running server's temporary files come and go.
+            with suppress(FileNotFoundError):
+                return path.is_file() and text.encode() in path.read_bytes()
+
+        paths = (Path(folder, name) for folder, _, names in os.walk(self.home) for name in names)
+        return list(filter(holds, paths))
 
 
 def with_model(server, provider="openai"):

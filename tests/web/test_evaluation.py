@@ -26,6 +26,7 @@ def test_from_sign_in_to_cancel(world, page):
     follow(page, "Choose questions in the catalog")
     page.get_by_label("Tag", exact=True).select_option(label="special (4)")
     expect(page.locator("tbody tr")).to_have_count(4)
+    page.wait_for_load_state()
     for name in ("files", "held"):
         page.get_by_label(f"Select {name}").check()
     press(page, "Save as a set")
@@ -35,6 +36,7 @@ def test_from_sign_in_to_cancel(world, page):
 
     page.locator("a.primary", has_text="Launch").click()
     expect(page.locator("#count")).to_have_text("2 attempts.")
+    page.wait_for_load_state()
     page.get_by_label("Instruction").fill("Wait for the gate.")
     page.get_by_label("Turns").fill("7")
     press(page, "Create and start")
@@ -166,6 +168,7 @@ def test_a_colleague_reads_a_shared_campaign_and_is_told_what_they_cannot_repeat
 def test_a_spending_cap_pauses_until_it_is_lifted(world, page):
     member = world.member()
     campaign_id = member.launch(question_ids=["q0", "q1", "q2"], model_name="scripted", max_cost_usd=0.01)
+    member.settled(campaign_id)
     world.sign_in(page, member, f"/campaigns/{campaign_id}")
     expect(page.locator("h1")).to_contain_text("paused")
     page.get_by_label("Spending cap").fill("")
@@ -207,6 +210,7 @@ def test_the_list_is_live_and_sorts_archives_and_deletes(world, page):
     expect(names).to_have_text(["By reference", "By noop"])
     press(page, "Archive By noop")
     expect(names).to_have_text(["By reference"])
+    page.wait_for_load_state()
     page.get_by_label("Show").select_option("archived")
     expect(names).to_have_text(["By noop"])
     press(page, "Delete By noop")

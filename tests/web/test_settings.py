@@ -1,12 +1,10 @@
 """Settings, people and a user's account."""
 
-import socket
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.model_server import ModelServer, Reply
-from tests.support.processes import ControlPlaneApi
+from tests.support.processes import ControlPlaneApi, reserved_port
 from tests.web.world import KEY, PASSWORD, press
 
 pytest_plugins = ["tests.support.browser"]
@@ -24,10 +22,8 @@ def admin(world, new_page):
 
 @pytest.fixture
 def dead_url():
-    """Our own port, on which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+    with reserved_port() as port:
+        yield f"http://127.0.0.1:{port}"
 
 
 def save(form, button="Save", **fields):

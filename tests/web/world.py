@@ -12,7 +12,7 @@ from uuid import uuid4
 from tests.support.banks import question, simple_bank, write_question
 from tests.support.browser import HOSTILE
 from tests.support.model_server import ModelServer, Reply, bash
-from tests.support.processes import CAMPAIGNS, Api, Assay, ControlPlaneApi
+from tests.support.processes import CAMPAIGNS, Api, Assay, ControlPlaneApi, reserved_port
 from tests.support.structures import FCC, box, poscar
 
 PASSWORD = "a long enough password"
@@ -56,13 +56,14 @@ class World:
 
     @contextmanager
     def running(self):
-        with self.model, self._server:
+        # The port stays ours while a test restarts the server.
+        with self.model, reserved_port() as port, self._server:
             self.assay.home.mkdir()
             named = {"model": "openai/scripted", "base_url": self.model.url(), "api_key": KEY}
             prices = {"openai/scripted": {"input": 1000, "output": 2000}}
             config = {"models": {"scripted": named}, "prices": prices, "workers": 1}
             (self.assay.home / "config.yaml").write_text(json.dumps(config))
-            self.start(0)
+            self.start(port)
             try:
                 yield self
             finally:
@@ -180,7 +181,11 @@ def messages(response):
 
 
 def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
+    button = scope.get_by_role("button", name=name, exact=True)
+    # A page shows its buttons before its scripts listen to them.
+    button.wait_for()
+    button.page.wait_for_load_state()
+    button.click()
 
 
 def confirm(page, name):
