@@ -29,7 +29,7 @@ onSubmit(upload, async () => {
   for (const file of files) body.append("files", file);
   const { calls, max_calls, max_cost_usd, notes } = await call("POST", `${BATCHES}/plan`, body);
   const cap = max_cost_usd ? [`It stops once $${max_cost_usd} is spent.`] : [];
-  const plan = element("p", "notice prose", [`This takes ${calls} to ${max_calls} model calls.`, ...cap, ...notes].join("\n"));
+  const plan = element("p", "notice idle prose", [`This takes ${calls} to ${max_calls} model calls.`, ...cap, ...notes].join("\n"));
   const start = Object.assign(element("button", "primary", "Write drafts"), { type: "button" });
   start.onclick = () => busyWith(upload, async () => location.assign(`/documents/${(await call("POST", BATCHES, body)).id}`));
   showOutcome(upload, element("div", "stack tight", Object.assign(plan, { role: "status" }), element("div", "", start)));
