@@ -40,6 +40,7 @@ def test_from_a_session_to_a_run_in_the_browser(shop, new_page):
     page.get_by_role("link", name="Generate benchmark question").click()
     press(page, "Generate")
     expect(page.locator("h1")).to_contain_text("model-written")
+    page.wait_for_load_state()
     editor = page.get_by_label("question.yaml")
     editor.fill(broken := editor.input_value().replace("domain: alloy", "domain: cheese"))
     line = broken.splitlines().index("domain: cheese") + 1
@@ -57,6 +58,7 @@ def test_from_a_session_to_a_run_in_the_browser(shop, new_page):
     press(page, "Approve")
     press(page, "Publish")
     page.get_by_role("link", name="Run it").click()
+    page.wait_for_url("**/launch?*")
     page.locator("form button.primary").click()
     page.wait_for_url("**/campaigns/*")
     campaign = shop.author.settled(page.url.rpartition("/")[2])

@@ -36,7 +36,7 @@ def bank(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def plane(bank):
-    with Assay(bank.parent / "home").serve("--bank", bank) as plane:
+    with Assay(bank.parent / "home").serve("--bank", bank, ASSAY_WORKERS=1) as plane:
         yield plane
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,6 +14,14 @@ from control_plane.analysis.turns import pool_turns
 from tests.support.banks import question, write_question
 from tests.support.model_server import ModelServer
 from tests.support.processes import Assay, bench_server, with_model
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder, document = tmp_path_factory.mktemp("turns"), question("talk", follow_ups=["And now, pelican?"])
+    document["scoring_checklist"][0]["turn"] = 2
+    with bench_server(folder / "store", write_question(folder / "bank", document)) as running:
+        yield running
 
 
 def test_a_question_of_one_turn_keeps_the_version_it_had_without_these_fields():
@@ -28,9 +37,8 @@ def test_a_judge_reads_no_later_turn():
     assert [("Second." in task, "Third." in task) for task in tasks] == [(False, False), (True, False), (True, True)]
 
 
-def test_a_campaign_that_would_not_get_the_later_turns_is_refused_before_any_call(tmp_path):
-    bank = write_question(tmp_path / "bank", question("talk", follow_ups=["And now?"]))
-    with bench_server(tmp_path / "store", bank) as server, ModelServer(["42"]) as model:
+def test_a_campaign_that_would_not_get_the_later_turns_is_refused_before_any_call(server, tmp_path):
+    with ModelServer(["42"]) as model:
         token = server.anonymous.ok("POST", "/token")["token"]
         assay = Assay(tmp_path / "home", MAT_BENCH_SERVER_URL=server.url, MAT_BENCH_TOKEN=token)
         refusal = assay("run", "--questions", "talk", *with_model(model), expect=2).stderr
@@ -38,21 +46,18 @@ def test_a_campaign_that_would_not_get_the_later_turns_is_refused_before_any_cal
     assert model.requests == model.checks == []
 
 
-def test_later_turns_are_kept_from_an_ordinary_token(tmp_path):
-    document = question("talk", follow_ups=["And now, pelican?"])
-    document["scoring_checklist"][0]["turn"] = 2
-    with bench_server(tmp_path / "store", write_question(tmp_path / "bank", document)) as server:
-        user, owner = server.new_user(), server.operator
-        run, own_run = user.open_run("talk"), owner.open_run("talk")
-        for path in (f"/runs/{run['run_id']}/tasks/talk", f"/runs/{run['run_id']}/tasks", "/questions/talk/preview"):
-            assert "pelican" not in str(user.ok("GET", path))
-        assert owner.ok("GET", f"/runs/{own_run['run_id']}/tasks/talk")["follow_ups"] == ["And now, pelican?"]
+def test_later_turns_are_kept_from_an_ordinary_token(server):
+    user, owner = server.new_user(), server.operator
+    run, own_run = user.open_run("talk"), owner.open_run("talk")
+    for path in (f"/runs/{run['run_id']}/tasks/talk", f"/runs/{run['run_id']}/tasks", "/questions/talk/preview"):
+        assert "pelican" not in str(user.ok("GET", path))
+    assert owner.ok("GET", f"/runs/{own_run['run_id']}/tasks/talk")["follow_ups"] == ["And now, pelican?"]
 
-        assert user.submit(run, "talk", turns=[{}, {"answer": "42"}]).status_code == 403
-        assert user.grade("talk", "42")["overall_weighted_score"] == 0
-        assert owner.grade("talk", turns=[{}, {"answer": "42"}])["overall_weighted_score"] == 1
-        for turns in ([{}, {}, {}], [{"files": {"a": "unsent"}}], [{"files": {"../a": "sent"}}]):
-            assert owner.submit(own_run, "talk", files={"sent": b"1"}, turns=turns).status_code == 400
+    assert user.submit(run, "talk", turns=[{}, {"answer": "42"}]).status_code == 403
+    assert user.grade("talk", "42")["overall_weighted_score"] == 0
+    assert owner.grade("talk", turns=[{}, {"answer": "42"}])["overall_weighted_score"] == 1
+    for turns in ([{}, {}, {}], [{"files": {"a": "unsent"}}], [{"files": {"../a": "sent"}}]):
+        assert owner.submit(own_run, "talk", files={"sent": b"1"}, turns=turns).status_code == 400
 
 
 @given(st.lists(st.lists(st.lists(st.booleans(), min_size=1, max_size=3), min_size=1, max_size=5), min_size=1))
