@@ -184,6 +184,10 @@ class Settings(Section):
     ray_address: Annotated[str, AfterValidator(_host_and_port)] = "127.0.0.1:6379"
 
     @property
+    def generator_model(self) -> str | None:
+        return self.session_question_generator.model or self.llm.model
+
+    @property
     def generator_url(self) -> str | None:
         """With no model or URL of its own, the generator calls `llm`'s model where that is served."""
         own = self.session_question_generator
@@ -200,15 +204,21 @@ def load_settings(path: Path, environment: Mapping[str, str]) -> Settings:
     for variable, key in ENVIRONMENT.items():
         if value := environment.get(variable, "").strip():
             settings = validate_settings(assign(settings.model_dump(), key, value), variable)
-    # A stored secret belongs to the stored URL, and does not follow a variable that names another.
+    # A stored secret belongs to the stored endpoint, and does not follow a variable that names another.
     merged = settings.model_dump()
     if settings.benchmark.server_url != stored.benchmark.server_url and stored.benchmark.server_url:
         assign(merged, "benchmark.token", environment.get("MAT_BENCH_TOKEN") or None)
-    if settings.llm.base_url != stored.llm.base_url:
+    if settings.llm.base_url != stored.llm.base_url or _other_provider(stored.llm.model, settings.llm.model):
         assign(merged, "llm.api_key", environment.get("LLM_API_KEY") or None)
-    if settings.generator_url != stored.generator_url:
+    if settings.generator_url != stored.generator_url or _other_provider(
+        stored.generator_model, settings.generator_model
+    ):
         assign(merged, "session_question_generator.api_key", environment.get("MKB_LLM_API_KEY") or None)
     return Settings.model_validate(merged)
+
+
+def _other_provider(stored: str | None, model: str | None) -> bool:
+    return bool(stored and model and stored.partition("/")[0] != model.partition("/")[0])
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -75,3 +75,12 @@ def test_a_stored_model_key_stays_with_its_endpoint():
     urls = ["http://a.test/v1", None, "http://b.test/v1"]
     assert [stored_key("openai/x", url, settings, environment) for url in urls] == ["of-a", "of-openai", None]
     assert stored_key("anthropic/x", "http://a.test/v1", settings, environment) is None
+
+
+@pytest.mark.parametrize(
+    ("section", "variable"), [("llm", "LLM_MODEL"), ("session_question_generator", "MKB_EXTRACTION_MODEL")]
+)
+def test_a_stored_key_does_not_follow_a_variable_to_another_provider(home, section, variable):
+    change_settings(home, {f"{section}.model": "openai/a", f"{section}.api_key": "of-openai"})
+    loaded = [load_settings(home.config, {variable: model}) for model in ("openai/b", "anthropic/b")]
+    assert [getattr(settings, section).api_key for settings in loaded] == ["of-openai", None]
