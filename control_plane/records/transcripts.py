@@ -36,8 +36,8 @@ class _Index:
             with self._scanning:
                 file.seek(self._ends[-1])
                 for line in file:
-                    # The last line may be in the middle of being written.
-                    if not line.endswith(b"\n"):
+                    # The last line may be in the middle of being written. A power cut leaves NULs, which a resume cuts off.
+                    if not line.endswith(b"\n") or b"\0" in line:
                         break
                     self._ends.append(self._ends[-1] + len(line))
                 total = len(self._ends) - 1

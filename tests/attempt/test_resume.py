@@ -8,6 +8,7 @@ import pytest
 from control_plane.attempt.spec import Ending, Event
 from control_plane.attempt.transcript import CUT_OFF
 from control_plane.records.event_log import EventLog
+from control_plane.records.transcripts import read_events
 from tests.support.model_server import PROVIDERS, ModelServer, Reply, bash
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -95,3 +96,8 @@ async def test_a_log_garbled_by_a_power_cut_is_read_up_to_the_damage(tmp_path):
     path = tmp_path / "log"
     assert logged(path, [event], b"\0\0\0\n" + event.model_dump_json().encode() + b"\n") == [event]
     assert logged(path, [event]) == [event, event]
+
+    path.write_bytes(path.read_bytes() + b"\0\0\0\n")
+    assert read_events(path, 0, 10).total == 2
+    logged(path, [event])
+    assert [one.event for one in read_events(path, 0, 10).events] == [event] * 3
