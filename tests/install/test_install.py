@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from tests.support.processes import BIN, CHECKOUT, Api, await_url, clean_environment, running
+from tests.support.processes import CHECKOUT, Api, await_url, clean_environment, running
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -17,7 +17,7 @@ del EXTRAS["dev"]
 
 
 def uv(*arguments, cwd):
-    done = subprocess.run([BIN / "uv", *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run([CHECKOUT / "script/uv", *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
 
