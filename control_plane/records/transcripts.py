@@ -36,7 +36,7 @@ class _Index:
             with self._scanning:
                 file.seek(self._ends[-1])
                 for line in file:
-                    # The last line may be in the middle of being written. A power cut leaves NULs, which a resume cuts off.
+                    # The last line may be half written. A power cut leaves NULs, which a resume cuts off.
                     if not line.endswith(b"\n") or b"\0" in line:
                         break
                     self._ends.append(self._ends[-1] + len(line))
