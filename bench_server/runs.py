@@ -87,10 +87,11 @@ class Runs:
 
     async def tasks(self, token_id: str, run_id: str, *, trusted: bool = False) -> list[TaskEntry]:
         tasks = await self._store.tasks(token_id, run_id)
-        return [
+        entries = (
             task_entry(task.frozen, task.row.position, task.row.version, by_owner=task.by_owner, trusted=trusted)
             for task in tasks
-        ]
+        )
+        return await asyncio.to_thread(list, entries)
 
     async def start_task(self, token_id: str, run_id: str, question_id: str, *, trusted: bool = False) -> Task:
         """The first call starts the question's clock."""

@@ -139,6 +139,16 @@ def test_paths_are_kept_and_each_submission_is_graded_alone(user):
     assert user.ok("GET", "/results/files", params={"run_id": run["run_id"]}) == [later]
 
 
+def test_a_receipt_that_waits_carries_the_job_as_it_is_stored(user):
+    params = {"run_id": user.open_run("alpha")["run_id"], "wait": 60}
+    form = {"meta": (None, '{"answer": "42"}')}
+    first, again = (
+        user.ok("POST", "/submit/alpha", params=params, headers={"Idempotency-Key": "k"}, files=form) for _ in range(2)
+    )
+    assert first["job"] == user.ok("GET", f"/grading-jobs/{first['job_id']}") and first["job"]["result"]["passed"]
+    assert (again["job_id"], again["status"], "job" in again) == (first["job_id"], "completed", False)
+
+
 def test_one_key_makes_one_submission_even_at_once(user):
     run = user.open_run("alpha")
     with ThreadPoolExecutor(8) as pool:

@@ -195,6 +195,10 @@ class FinalAnswer(Verifier):
 
 
 def _abbreviates(short: str, long: str) -> bool:
+    if regex.fullmatch("[A-Z][a-z]?", short) and long.isalpha():
+        from pymatgen.core.periodic_table import Element
+
+        return bool(Element.is_valid_symbol(short) and Element(short).long_name.casefold() == long.casefold())
     initials = "".join(regex.findall(r"\b\pL", long))
     return len(initials) > 1 and initials.casefold() == short.casefold()
 
