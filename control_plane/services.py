@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from assay_core.database import Database
 from control_plane.accounts import Accounts
@@ -32,6 +33,7 @@ from control_plane.executors.base import Executor
 from control_plane.experiments.service import Experiments
 from control_plane.export.service import Exports
 from control_plane.home import Home
+from control_plane.known_secrets import known_secrets
 from control_plane.local_bench import LocalBench
 from control_plane.local_models import LocalModels
 from control_plane.optimizing.service import Optimizations
@@ -114,15 +116,16 @@ async def open_services(
         stack.push_async_callback(structures.close)
         campaigns = Campaigns(home, settings, os.environ, launcher, scheduler)
         comparisons = Comparisons(campaigns, ResultStore(database))
-        completions = Completions(settings, os.environ, executor, launcher)
+        secrets = partial(known_secrets, home, settings, os.environ, campaigns.keys_in_memory)
+        completions = Completions(settings, os.environ, secrets, executor, launcher)
         publisher = Publisher(settings, link, UserBankStore(database))
         drafts = Drafts(home, DraftStore(database), Examiner(link, launcher), publisher)
         question_sets = QuestionSets(QuestionSetStore(database))
-        exports = Exports(home, settings, os.environ, database, campaigns)
+        exports = Exports(home, secrets, database, campaigns)
         public = PublicBenchmarks(home, settings, os.environ, launcher, scheduler)
         tracker = Tracker(settings, os.environ, campaigns, scheduler.campaigns, exports)
         providers: list[Provider] = [BankProvider(link, campaigns, question_sets), PublicProvider(public)]
-        jobs = Jobs(settings, JobStore(database), campaigns, providers, [tracker.job_ended])
+        jobs = Jobs(settings, JobStore(database), accounts, campaigns, providers, [tracker.job_ended])
         stack.push_async_callback(jobs.close)
         templates = Templates(settings, TemplateStore(database), drafts.examiner)
         documents = Documents(settings, ErrandStore(database), completions, drafts)

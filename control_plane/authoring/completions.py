@@ -29,7 +29,7 @@ from control_plane.campaigns.launcher import Launcher
 from control_plane.campaigns.meter import Pause
 from control_plane.campaigns.models import Configuration, Label
 from control_plane.executors.base import Executor
-from control_plane.export.redaction import secrets_in
+from control_plane.known_secrets import KnownSecrets
 from control_plane.model_choice import choose_model, endpoint_of
 from control_plane.settings import Settings, Url
 
@@ -81,10 +81,16 @@ class ModelFailed(PaidFor, UpstreamRefused):
 
 class Completions:
     def __init__(
-        self, settings: Callable[[], Settings], environment: Mapping[str, str], executor: Executor, launcher: Launcher
+        self,
+        settings: Callable[[], Settings],
+        environment: Mapping[str, str],
+        secrets: KnownSecrets,
+        executor: Executor,
+        launcher: Launcher,
     ) -> None:
         self._settings = settings
         self._environment = environment
+        self._secrets = secrets
         self._executor = executor
         self._launcher = launcher
         self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE_PER_USER))
@@ -99,7 +105,7 @@ class Completions:
         await self._launcher.check_spending(Configuration(max_cost_usd=cap_usd), model, None, call_model=False)
 
     def scrubber(self) -> Scrubber:
-        return Scrubber([*secrets_in(self._settings().model_dump()), *secrets_in(self._environment)])
+        return Scrubber(self._secrets())
 
     async def complete(
         self, user: User, model: ModelEndpoint, instruction: str, message: Mapping[str, Any], schema: type[Schema]

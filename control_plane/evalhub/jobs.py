@@ -8,7 +8,7 @@ from contextlib import suppress
 from pydantic import BaseModel, Field
 
 from assay_core.errors import AssayError, Conflict, NotFound
-from control_plane.accounts import User
+from control_plane.accounts import Accounts, User
 from control_plane.campaigns.service import Campaigns
 from control_plane.campaigns.states import CampaignStatus
 from control_plane.campaigns.views import CampaignView
@@ -18,7 +18,6 @@ from control_plane.evalhub.models import Job, JobStatus, Resource, Results, Stat
 from control_plane.evalhub.planning import plan
 from control_plane.evalhub.provider import JobEnded, Provider
 from control_plane.settings import Settings
-from control_plane.store.accounts import AccountStore
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.jobs import JobStore
 from control_plane.store.tables import CampaignRow, JobRow
@@ -44,12 +43,14 @@ class Jobs:
         self,
         settings: Callable[[], Settings],
         store: JobStore,
+        accounts: Accounts,
         campaigns: Campaigns,
         providers: Sequence[Provider],
         when_ended: Sequence[JobEnded] = (),
     ) -> None:
         self._settings = settings
         self._store = store
+        self._accounts = accounts
         self._campaigns = campaigns
         self._campaign_rows = CampaignStore(store.database)
         self._providers = {provider.kind: provider for provider in providers}
@@ -186,24 +187,21 @@ class Jobs:
 
     async def _see_through(self, job: JobRow) -> None:
         try:
-            # As the owner is now, which may be long after the job was accepted.
-            account = await AccountStore(self._store.database).user(job.owner_id)
-            owner = User(job.owner_id, bool(account and account.admin and not account.disabled))
             for part, kind in zip(job.parts, job.kinds, strict=True):
                 if self._closing:
                     return
-                await self._start(owner, job, part.campaign_id, self._providers[kind])
+                await self._start(job, part.campaign_id, self._providers[kind])
             await self._store.note(job.job_id, unstarted=False)
             # Read again: an earlier task may have reported it since.
             if (await self._store.get(job.owner_id, job.job_id)).unreported:
-                await self._report(owner, job)
+                await self._report(job)
         except NotFound:
             log.info("Job erased", extra={"job_id": job.job_id})
         finally:
             self._at_work.discard(job.job_id)
             del self._tasks[job.job_id]
 
-    async def _start(self, owner: User, job: JobRow, campaign_id: str, provider: Provider) -> None:
+    async def _start(self, job: JobRow, campaign_id: str, provider: Provider) -> None:
         async def waiting() -> bool:
             row = next(
                 (row for row in await self._store.campaigns(job) if row and row.campaign_id == campaign_id), None
@@ -213,7 +211,7 @@ class Jobs:
         if not await waiting():
             return
         try:
-            await provider.start(owner, campaign_id)
+            await provider.start(await self._accounts.acting_for(job.owner_id), campaign_id)
         except Exception as error:
             reason = str(error)
             if not isinstance(error, AssayError):
@@ -222,7 +220,7 @@ class Jobs:
             if not self._closing and await waiting():
                 await self._campaign_rows.note(campaign_id, error=reason, interrupted=False)
 
-    async def _report(self, owner: User, job: JobRow) -> None:
+    async def _report(self, job: JobRow) -> None:
         self._at_work.discard(job.job_id)
         while self._when_ended and not await self._has_settled(job):
             await asyncio.sleep(_POLL_SECONDS * 4)
@@ -232,7 +230,7 @@ class Jobs:
         view = await self._view(await self._store.get(job.owner_id, job.job_id))
         for hook in self._when_ended:
             try:
-                if url := await hook(owner, view):
+                if url := await hook(await self._accounts.acting_for(job.owner_id), view):
                     await self._store.note(job.job_id, experiment_url=url)
             except Exception:
                 log.exception("Job was not reported", extra={"job_id": job.job_id})

@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -12,7 +12,6 @@ from assay_core.database import Database
 from assay_core.errors import Conflict
 from assay_core.paths import remove_tree
 from control_plane.accounts import User
-from control_plane.bench_tokens import saved_tokens
 from control_plane.campaigns.service import Campaigns
 from control_plane.campaigns.states import LIVE_CAMPAIGNS
 from control_plane.campaigns.views import AttemptView, CampaignView
@@ -20,11 +19,12 @@ from control_plane.export.buckets import BucketObject
 from control_plane.export.bundle import write_bundle
 from control_plane.export.bundle_reader import BundleReader
 from control_plane.export.formats import Format, format_of
-from control_plane.export.redaction import Redactor, secrets_in
+from control_plane.export.redaction import Redactor
 from control_plane.export.report import build_report, html_report
 from control_plane.export.sheets import csv_lines, json_lines
 from control_plane.home import Home
-from control_plane.settings import Settings, Url, read_config
+from control_plane.known_secrets import KnownSecrets
+from control_plane.settings import Url
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.tables import AttemptRow
 from control_plane.store.transfers import TransferStore
@@ -56,17 +56,9 @@ class Export:
 
 
 class Exports:
-    def __init__(
-        self,
-        home: Home,
-        settings: Callable[[], Settings],
-        environment: Mapping[str, str],
-        database: Database,
-        campaigns: Campaigns,
-    ) -> None:
+    def __init__(self, home: Home, secrets: KnownSecrets, database: Database, campaigns: Campaigns) -> None:
         self._home = home
-        self._settings = settings
-        self._environment = environment
+        self._secrets = secrets
         self._campaigns = campaigns
         self._rows = CampaignStore(database)
         self._store = TransferStore(database)
@@ -124,10 +116,7 @@ class Exports:
             start = rows[-1].position + 1
 
     def redactor(self) -> Redactor:
-        # The file too, since a variable may override a key that is stored there.
-        sections = self._settings().model_dump(), read_config(self._home.config), self._environment
-        named = [secret for section in sections for secret in secrets_in(section)]
-        return Redactor([*named, *saved_tokens(self._home).values(), *self._campaigns.keys_in_memory()])
+        return Redactor(self._secrets())
 
 
 def _draw(wanted: Format) -> Callable[..., bytes]:
