@@ -17,6 +17,8 @@ class Source(BaseModel, str_max_length=500):
 
 class PlanRequest(Source):
     job_ids: list[str] = Field(max_length=MAX_PLANNED_JOBS)
+    # False runs no verifier, for a caller that is about to regrade anyway. A plan's grade then holds only votes.
+    verify: bool = True
 
 
 class RegradeRequest(Source):

@@ -50,8 +50,10 @@ class Regrades:
 
         async def in_turn(job_id: str) -> Plan | None:
             async with turns:
+                # Jobs whose grades are current await nothing, and thousands in a row would hold up other requests.
+                await asyncio.sleep(0)
                 gradings = await self._store.gradings(token_id, job_id)
-                return await self._plan(token_id, gradings, catalog) if gradings else None
+                return await self._plan(token_id, gradings, catalog, verify=request.verify) if gradings else None
 
         return [plan for plan in await asyncio.gather(*map(in_turn, request.job_ids)) if plan]
 
@@ -82,7 +84,7 @@ class Regrades:
             self._read = (token_id, folders), await self._runs.catalog(token_id, folders)
         return self._read[1]
 
-    async def _plan(self, token_id: str, gradings: Sequence[Grading], catalog: Catalog) -> Plan:
+    async def _plan(self, token_id: str, gradings: Sequence[Grading], catalog: Catalog, *, verify: bool) -> Plan:
         row, task = gradings[0].row, gradings[0].task
         if not (entry := catalog.entries.get(row.question_id)):
             return Plan(job_id=row.job_id, obstacle="It is no longer in its bank, or cannot be loaded.")
@@ -92,7 +94,7 @@ class Regrades:
             results = row.grade.criteria_results.values()
             if all(self._by_this_jury(result.votes) for result in results if result.votes):
                 return Plan(job_id=row.job_id)
-        grade, calls = await self._without_judges(gradings, entry)
+        grade, calls = await self._without_judges(gradings, entry, verify=verify)
         return Plan(
             job_id=row.job_id,
             task=task_entry(entry.frozen, task.row.position, by_owner=entry.owner == token_id),
@@ -101,7 +103,9 @@ class Regrades:
             judge_calls=calls,
         )
 
-    async def _without_judges(self, gradings: Sequence[Grading], entry: Entry) -> tuple[Grade, list[JudgeCall]]:
+    async def _without_judges(
+        self, gradings: Sequence[Grading], entry: Entry, *, verify: bool
+    ) -> tuple[Grade, list[JudgeCall]]:
         row, frozen = gradings[0].row, entry.frozen
         known = self._known(gradings, frozen)
         calls, waiting = [], []
@@ -113,6 +117,8 @@ class Regrades:
                     waiting.append(result)
                     usage = self._likely_usage(gradings, frozen)
                     calls += [JudgeCall(judge=judge, usage=usage) for judge in missing.elements()]
+        if not verify:
+            return known, calls
         # The grader passes over whatever has a verdict.
         stand_ins = rescored(known, [result.model_copy(update={"passed": False}) for result in waiting])
         grade = await self._grader.grade(

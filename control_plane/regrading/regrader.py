@@ -34,10 +34,10 @@ class Regrader:
         self._resubmitter = Resubmitter(context, store)
         self.needs_new_run: dict[str, str] = {}
 
-    async def plan(self, attempts: Sequence[AttemptRow], judges: list[str] | None) -> list[Step]:
-        """Calls no judge, and changes no attempt."""
+    async def plan(self, attempts: Sequence[AttemptRow], judges: list[str] | None, *, verify: bool) -> list[Step]:
+        """Calls no judge, and changes no attempt. Only with `verify` does a step foresee its score."""
         rows = [row for row in attempts if row.work and row.grading_job_id and row.status not in UNFINISHED_ATTEMPTS]
-        plans, steps = await self._plans([str(row.grading_job_id) for row in rows]), []
+        plans, steps = await self._plans([str(row.grading_job_id) for row in rows], verify=verify), []
         await self._resubmitter.look_up([row for row in rows if row.grading_job_id not in plans])
         for row in rows:
             plan = plans.get(str(row.grading_job_id))
@@ -54,10 +54,11 @@ class Regrader:
                 steps += [Step(row, NewGrade(job.result, row.question))] if job.result else []
         return steps
 
-    async def _plans(self, job_ids: list[str]) -> dict[str, Plan]:
-        bench = self._context.bench
+    async def _plans(self, job_ids: list[str], *, verify: bool) -> dict[str, Plan]:
+        if not (bench := self._context.bench).extensions:
+            return {}
         parts = [job_ids[at : at + MAX_PLANNED_JOBS] for at in range(0, len(job_ids), MAX_PLANNED_JOBS)]
-        requests = [PlanRequest(job_ids=part, bank_paths=self._banks) for part in parts if bench.extensions]
+        requests = [PlanRequest(job_ids=part, bank_paths=self._banks, verify=verify) for part in parts]
         return {
             plan.job_id: plan for part in await asyncio.gather(*map(bench.plan_regrades, requests)) for plan in part
         }

@@ -67,7 +67,7 @@ class RunningRegrade:
         await self._store.finish(campaign_id, regrade, self._grades if takes_effect else None, self._judges)
 
     async def _gather(self, attempts: Sequence[AttemptRow]) -> None:
-        steps = iter(await self._regrader.plan(attempts, self._judges))
+        steps = iter(await self._regrader.plan(attempts, self._judges, verify=False))
         configuration = self._context.campaign.configuration
         width = _AT_ONCE if configuration.max_cost_usd is None else min(_AT_ONCE, configuration.max_parallelism)
         for ending in await asyncio.gather(*(self._lane(steps) for _ in range(width)), return_exceptions=True):

@@ -82,7 +82,7 @@ class Regrades:
             context, judges = await self._context(user, campaign)
             regrader, attempts = Regrader(context, self._store), await self._store.attempts(campaign.campaign_id)
             wanted = [row for row in attempts if questions is None or row.question_id in questions]
-            describe(preview, await regrader.plan(wanted, judges), Prices(self._settings().prices))
+            describe(preview, await regrader.plan(wanted, judges, verify=True), Prices(self._settings().prices))
             preview.needs_new_run = regrader.needs_new_run
         except (AssayError, Pause, Stuck) as error:
             preview.error = str(error)

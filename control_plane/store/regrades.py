@@ -61,17 +61,16 @@ class RegradeStore(Store):
         judges: list[str] | None = None,
     ) -> None:
         """Without `grades`, by attempt, the campaign goes back to how it stood."""
-        campaign, rows = (
-            db.get_one(CampaignRow, campaign_id),
-            attempts_of(db, campaign_id) if grades is not None else [],
-        )
-        changed, flipped = [row for row in rows if row.attempt_id in (grades or {})], 0
-        for row in changed:
-            passed = row.passed
-            replace_grade(row, (grades or {})[row.attempt_id])
-            flipped += passed is not None and passed != row.passed
-        if grades is not None and judges is not None:
-            campaign.judges = _jury(rows, judges, regrade)
+        campaign, changed, flipped = db.get_one(CampaignRow, campaign_id), [], 0
+        if grades is not None:
+            rows = attempts_of(db, campaign_id)
+            changed = [row for row in rows if row.attempt_id in grades]
+            for row in changed:
+                passed = row.passed
+                replace_grade(row, grades[row.attempt_id])
+                flipped += passed is not None and passed != row.passed
+            if judges is not None:
+                campaign.judges = _jury(rows, judges, regrade)
         _touch(db, campaign, changed)
         state = "unfinished" if regrade.error else "finished"
         campaign.regrade = regrade.model_copy(update={"state": state, "regraded": len(changed), "flipped": flipped})
