@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -22,6 +23,11 @@ class Side:
     results: Results
     judges: Sequence[str] = ()
     state: Literal["running", "paused", "stopped"] = "stopped"
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        """Of the questions that have a score. Kept, since a ranking pairs each campaign with every other."""
+        return {key: mean for key, result in self.results.items() if (mean := result.mean) is not None}
 
 
 class Remedy(BaseModel):
@@ -69,15 +75,26 @@ class Outcome(BaseModel):
     to_settle: ToSettle | None = None
 
 
-def compare(baseline: Side, candidate: Side, max_unscored: float = MAX_UNSCORED) -> Outcome:
+class Pairing(NamedTuple):
+    # The questions that both campaigns have.
+    shared: list[str]
+    # Of those with a score in both: candidate minus baseline.
+    differences: dict[str, float]
+    obstacles: list[Obstacle]
+
+
+def pair_up(baseline: Side, candidate: Side, max_unscored: float = MAX_UNSCORED) -> Pairing:
     shared = [key for key in baseline.results if key in candidate.results]
+    before, after = baseline.means, candidate.means
+    differences = {key: change(before[key], after[key]) for key in before if key in after}
+    return Pairing(shared, differences, list(_obstacles(baseline, candidate, shared, list(differences), max_unscored)))
+
+
+def compare(baseline: Side, candidate: Side, max_unscored: float = MAX_UNSCORED) -> Outcome:
+    shared, differences, obstacles = pair_up(baseline, candidate, max_unscored)
     before, after = baseline.results, candidate.results
-    means = {
-        key: (a, b) for key in shared if (a := before[key].mean) is not None and (b := after[key].mean) is not None
-    }
-    differences = {key: change(*pair) for key, pair in means.items()}
+    means = {key: (baseline.means[key], candidate.means[key]) for key in differences}
     changed = sorted((key for key in means if differences[key]), key=lambda key: -abs(differences[key]))
-    obstacles = list(_obstacles(baseline, candidate, shared, list(means), max_unscored))
     outcome = Outcome(
         questions=len(means),
         baseline_score=fmean(a for a, _ in means.values()) if means else None,

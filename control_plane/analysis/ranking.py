@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 
 from pydantic import BaseModel
 
-from control_plane.analysis.comparison import MAX_UNSCORED, Outcome, Side, compare, shortfall
-from control_plane.analysis.paired import ALPHA
+from control_plane.analysis.comparison import MAX_UNSCORED, Side, pair_up, shortfall
+from control_plane.analysis.paired import ALPHA, Paired, paired_test
 
 
 class Pair(BaseModel):
@@ -46,35 +45,37 @@ def rank(sides: Sequence[Side]) -> Ranking:
     finished = [side for side in sides if side.campaign_id not in unranked]
     selections = Counter(frozenset(side.results) for side in finished)
     ranked: list[Side] = []
-    outcomes: dict[tuple[str, str], Outcome] = {}
+    tests: dict[tuple[str, str], Paired] = {}
     for side in finished:
         if frozenset(side.results) != selections.most_common(1)[0][0]:
             unranked[side.campaign_id] = "It ran other questions than the ranked campaigns."
             continue
-        against = {(other.campaign_id, side.campaign_id): compare(other, side) for other in ranked}
-        if obstacles := [obstacle for outcome in against.values() for obstacle in outcome.obstacles]:
+        against = {(other.campaign_id, side.campaign_id): pair_up(other, side) for other in ranked}
+        if obstacles := [obstacle for pairing in against.values() for obstacle in pairing.obstacles]:
             unranked[side.campaign_id] = obstacles[0].message
         else:
             ranked.append(side)
-            outcomes |= against
-    pairs = _pairs([side.campaign_id for side in ranked], outcomes)
+            tests |= {ids: paired_test(list(pairing.differences.values())) for ids, pairing in against.items()}
+    pairs = _pairs(tests)
     beaten = Counter(pair.behind for pair in pairs if pair.significant)
     return Ranking(
         ranks={side.campaign_id: 1 + beaten[side.campaign_id] for side in ranked}, unranked=unranked, pairs=pairs
     )
 
 
-def _pairs(ids: Sequence[str], outcomes: Mapping[tuple[str, str], Outcome]) -> list[Pair]:
-    tests = []
-    for first, second in combinations(ids, 2):
-        difference, p_value = outcomes[first, second].difference, outcomes[first, second].p_value
-        assert difference is not None and p_value is not None, "ranked campaigns have no obstacle between them"
-        tests.append(
-            (second, first, difference, p_value) if difference > 0 else (first, second, abs(difference), p_value)
-        )
+def _pairs(tests: Mapping[tuple[str, str], Paired]) -> list[Pair]:
     pairs = [
-        Pair(ahead=a, behind=b, difference=gap, p_value=p, adjusted_p_value=adjusted, significant=adjusted < ALPHA)
-        for (a, b, gap, p), adjusted in zip(tests, holm([test[3] for test in tests]), strict=True)
+        Pair(
+            ahead=second if test.difference > 0 else first,
+            behind=first if test.difference > 0 else second,
+            difference=abs(test.difference),
+            p_value=test.p_value,
+            adjusted_p_value=adjusted,
+            significant=adjusted < ALPHA,
+        )
+        for ((first, second), test), adjusted in zip(
+            tests.items(), holm([test.p_value for test in tests.values()]), strict=True
+        )
     ]
     return sorted(pairs, key=lambda pair: pair.p_value)
 

@@ -39,22 +39,9 @@ class Comparisons:
     async def scores(self, user: User, campaign_id: str) -> CampaignScores:
         return await asyncio.to_thread(campaign_scores, *await self.side(user, campaign_id))
 
-    async def compare(
-        self, user: User, baseline_id: str, candidate_id: str, max_unscored: float = MAX_UNSCORED
-    ) -> Comparison:
-        (first, before), (second, after) = await self.side(user, baseline_id), await self.side(user, candidate_id)
-        found = await asyncio.to_thread(
-            lambda: Comparison(
-                **dict(compare(before, after, max_unscored)),
-                baseline=campaign_scores(first, before),
-                candidate=campaign_scores(second, after),
-                configuration_differences=list(differences(setup_of(first), setup_of(second))),
-            )
-        )
-        for role, campaign in (("baseline", first), ("candidate", second)):
-            if overridden := campaign.result_summary.overridden:
-                found.warnings.append(f"A criterion is overridden by hand in {overridden:,} of the {role}'s attempts.")
-        return found
+    async def compare(self, user: User, baseline_id: str, candidate_id: str) -> Comparison:
+        baseline, candidate = await self.side(user, baseline_id), await self.side(user, candidate_id)
+        return await asyncio.to_thread(_comparison, baseline, candidate, MAX_UNSCORED)
 
     async def gate(self, user: User, request: GateRequest) -> Gate:
         campaign, side = await self.side(user, request.candidate)
@@ -68,7 +55,9 @@ class Comparisons:
         elif request.min_score is not None and scores.mean_score is not None:
             checks["min_score"] = against_floor(scores.mean_score, request.min_score)
         if request.baseline is not None:
-            comparison = await self.compare(user, request.baseline, campaign.campaign_id, request.max_unscored)
+            # The candidate is not read again, or a regrade that ends meanwhile would give the checks different scores.
+            baseline = await self.side(user, request.baseline)
+            comparison = await asyncio.to_thread(_comparison, baseline, (campaign, side), request.max_unscored)
             obstacles += comparison.obstacles
             if not short:
                 checks["baseline"] = against_baseline(comparison, request.margin)
@@ -83,6 +72,22 @@ class Comparisons:
         )
         gate.markdown, gate.junit_xml = markdown(gate), junit_xml(gate)
         return gate
+
+
+def _comparison(
+    baseline: tuple[CampaignView, Side], candidate: tuple[CampaignView, Side], max_unscored: float
+) -> Comparison:
+    (first, before), (second, after) = baseline, candidate
+    found = Comparison(
+        **dict(compare(before, after, max_unscored)),
+        baseline=campaign_scores(first, before),
+        candidate=campaign_scores(second, after),
+        configuration_differences=list(differences(setup_of(first), setup_of(second))),
+    )
+    for role, campaign in (("baseline", first), ("candidate", second)):
+        if overridden := campaign.result_summary.overridden:
+            found.warnings.append(f"A criterion is overridden by hand in {overridden:,} of the {role}'s attempts.")
+    return found
 
 
 def campaign_scores(campaign: CampaignView, side: Side) -> CampaignScores:

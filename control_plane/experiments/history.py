@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from control_plane.analysis.comparison import Side, compare
+from control_plane.analysis.comparison import Side, pair_up
 from control_plane.analysis.results import scores_of
 from control_plane.campaigns.views import CampaignView
 from control_plane.experiments.views import HistoryPoint
@@ -19,7 +19,7 @@ def history_points(question_ids: Sequence[str], members: Sequence[tuple[Campaign
             continue
         agent = campaign.configuration.named_agent or campaign.configuration.choice.kind
         series = campaign.model_name if agent in {"adk", campaign.model_name} else f"{agent} · {campaign.model_name}"
-        obstacles = compare(latest[series], side).obstacles if series in latest else []
+        obstacles = pair_up(latest[series], side).obstacles if series in latest else []
         latest[series] = side
         yield HistoryPoint(
             campaign_id=campaign.campaign_id,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from control_plane.analysis.comparison import Side
 from control_plane.analysis.ranking import Ranking, frontier, rank
-from control_plane.analysis.results import QuestionResult, scores_of
+from control_plane.analysis.results import scores_of
 from control_plane.campaigns.recorded import RECORDED
 from control_plane.campaigns.views import CampaignView
 from control_plane.experiments.views import Experiment, ExperimentSummary, GridRow, Variant
@@ -63,9 +63,8 @@ def _variant(campaign: CampaignView, side: Side, number: int, ranking: Ranking) 
 def _grid(sides: Sequence[Side]) -> list[GridRow]:
     rows = []
     for key in dict.fromkeys(key for side in sides for key in side.results):
-        cells = [side.results.get(key) or QuestionResult(key) for side in sides]
-        marks = [bool(cell.overridden) for cell in cells]
-        rows.append(GridRow(question_id=key, scores=[cell.mean for cell in cells], overridden=marks))
+        marks = [key in side.results and bool(side.results[key].overridden) for side in sides]
+        rows.append(GridRow(question_id=key, scores=[side.means.get(key) for side in sides], overridden=marks))
     return sorted(rows, key=_spread, reverse=True)
 
 

@@ -7,6 +7,12 @@ pytest_plugins = ["tests.support.browser"]
 pytestmark = pytest.mark.slow
 
 
+def follow(control):
+    """The next page's text is there before its styles and scripts are."""
+    with control.page.expect_event("load"):
+        control.click()
+
+
 def check(page):
     assert_fits(page)
     assert_accessible(page)
@@ -17,9 +23,9 @@ def test_from_a_campaign_to_the_reason_for_its_regression(lab, new_page, look):
     page = new_page(**look)
     page.goto(lab.link)
     page.goto(f"{lab.url}/campaigns/{lab.bad}")
-    page.get_by_role("link", name="Compare with…").click()
+    follow(page.get_by_role("link", name="Compare with…"))
     page.get_by_label("Baseline", exact=True).select_option(lab.good)
-    page.get_by_role("button", name="Compare").click()
+    follow(page.get_by_role("button", name="Compare"))
     expect(page.locator("#verdict h2")).to_have_text("Worse")
     expect(page.locator("#verdict")).to_contain_text("p = 0.0078")
     expect(page.locator("#differences")).to_contain_text("Be careless.")
@@ -27,7 +33,7 @@ def test_from_a_campaign_to_the_reason_for_its_regression(lab, new_page, look):
     assert_shown_as_text(page)
     check(page)
 
-    page.locator("#lost").get_by_role("link", name="q0").click()
+    follow(page.locator("#lost").get_by_role("link", name="q0"))
     expect(page.locator("#flipped code")).to_have_text("value")
     expect(page.locator("#parting .events")).to_contain_text([r"gap\n42", r"gap\n41"])
     expect(page.locator("#parting")).not_to_contain_text("echo alike")
@@ -41,15 +47,15 @@ def test_no_verdict_flaky_questions_and_the_forecast(lab, new_page):
     page.goto(lab.link)
     page.goto(f"{lab.url}/compare?baseline={lab.holed}&candidate={lab.holed}")
     expect(page.locator("#verdict")).to_contain_text("no score for 1 of 2 attempts")
-    page.get_by_role("button", name="Retry the baseline").first.click()
-    page.wait_for_url(f"**/campaigns/{lab.holed}")
+    follow(page.get_by_role("button", name="Retry the baseline").first)
+    assert page.url.endswith(f"/campaigns/{lab.holed}")
     assert lab.api.settled(lab.holed)["attempts"][0]["earlier_tries"]
 
     page.goto(f"{lab.url}/campaigns/{lab.flaky}")
-    page.get_by_role("link", name="Rate and reliability").click()
+    follow(page.get_by_role("link", name="Rate and reliability"))
     expect(page.get_by_role("region", name="Reliability")).to_contain_text("83.3%")
     check(page)
-    page.get_by_role("link", name="coin").click()
+    follow(page.get_by_role("link", name="coin"))
     expect(page.locator("#flaky")).to_contain_text("already flaky")
     expect(page.locator("#flipped code")).to_have_text("value")
 
