@@ -13,6 +13,8 @@ from tests.support.model_server import ModelServer, Reply, call
 from tests.support.namespace import raise_loopback
 from tests.support.processes import CAMPAIGNS, CHECKOUT, Api, Assay, ControlPlaneApi, clean_environment, eventually
 
+pytest_plugins = ["tests.support.browser"]
+
 PYTHON = CHECKOUT / ".venv-inspect/bin/python"
 PUBLIC, JOBS = "/api/evaluations/public-benchmarks", "/api/v1/evaluations/jobs"
 TASK, KEY = "agent_threat_bench_memory_poison", "sk-never-to-be-stored"
@@ -61,6 +63,18 @@ def answer(request):
 
 def submit(world, benchmark, model, **more):
     return world.api.ok("POST", JOBS, json={"name": "Job", "model": {"name": model}, "benchmarks": [benchmark], **more})
+
+
+def through_the_form(world, page, samples):
+    page.goto(world.plane.link)
+    page.goto(f"{world.plane.url}/public/{TASK}")
+    page.get_by_label("Samples").fill(str(samples))
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Check and start").click()
+    campaign_id = page.url.partition("/campaigns/")[2]
+    # Its event stream would log an error when the server is killed.
+    page.close()
+    return campaign_id
 
 
 def signed_in(world, name):
@@ -140,7 +154,8 @@ def test_a_job_has_the_figures_of_inspects_log_and_is_logged_to_mlflow(world):
     (run,) = json.loads(subprocess.check_output([PYTHON, "-c", read, store], env=environment))
     assert run["metrics"] == metrics
     assert (run["params"]["model_name"], run["tags"]["team"]) == ("openai/scripted", "cells")
-    assert [path for path in world.root.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
+    # As a home, the root also covers MLflow's store and the temporary files.
+    assert Assay(world.root).files_holding(KEY) == []
     world.first = campaign_id
 
 
@@ -157,7 +172,7 @@ def test_the_spending_cap_stops_a_task_and_what_ran_can_be_compared(world):
 
 def test_a_hung_tracker_is_a_warning(world):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        world.configure(tracking_uri=f"http://127.0.0.1:{silent.getsockname()[1]}", timeout_seconds=3)
+        world.configure(tracking_uri=f"http://127.0.0.1:{silent.getsockname()[1]}", timeout_seconds=1)
         bank = next(
             one
             for one in world.api.ok("GET", "/api/v1/evaluations/providers")["items"]
@@ -166,16 +181,17 @@ def test_a_hung_tracker_is_a_warning(world):
         benchmark = {"id": bank["benchmarks"][0]["id"], "provider_id": bank["name"], "parameters": {"limit": 1}}
         job = submit(world, benchmark, "noop", experiment={"name": "Hung"})
         campaign_id = job["status"]["benchmarks"][0]["campaign_id"]
-        eventually(lambda: "took more than 3 s" in str(world.api.campaign(campaign_id)["warnings"]))
+        eventually(lambda: "took more than 1 s" in str(world.api.campaign(campaign_id)["warnings"]))
     campaign = world.api.campaign(campaign_id)
     assert (campaign["status"], campaign["experiment"]) == ("completed", "Hung")
 
 
-def test_tasks_share_the_servers_slots_and_end_with_a_cancel_or_the_server(world):
+def test_tasks_share_the_servers_slots_and_end_with_a_cancel_or_the_server(world, page):
     world.model.script, before = [Reply("Late.", delay=600)], len(world.model.requests)
     first = world.api.ok("POST", PUBLIC, json={"task": TASK})["campaign_id"]
-    second = world.api.ok("POST", PUBLIC, json={"task": TASK})["campaign_id"]
+    second = through_the_form(world, page, samples=3)
     eventually(lambda: all(map(world.api.statuses, (first, second))) and len(world.model.requests) >= before + 2)
+    assert len(world.api.statuses(second)) == 3
     if "running" not in world.api.statuses(first):
         first, second = second, first
     assert (world.api.statuses(first) + world.api.statuses(second)).count("running") == 2
