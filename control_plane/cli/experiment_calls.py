@@ -98,7 +98,9 @@ async def cancel_experiment(name: str, *, as_json: bool) -> None:
         # The control plane may be the private one of the `assay experiment run` that this ends.
         with suppress(Unavailable):
             for campaign_id in summary["campaign_ids"]:
-                await connection.call("GET", _path(campaign_id, "progress"), params={"wait": 10})
+                path = _path(campaign_id, "progress")
+                while (await connection.call("GET", path, params={"wait": 10}))["status"] == "cancelling":
+                    continue
             listing = (await connection.call("GET", EXPERIMENTS))["experiments"]
             summary = next((one for one in listing if one["campaign_ids"] == summary["campaign_ids"]), summary)
     print(json.dumps(summary) if as_json else "Its campaigns that had not ended are cancelled.")

@@ -50,7 +50,6 @@ def test_the_ranking_frontier_and_grid(lab, first):
     assert first["frontier"] == [variants[name]["campaign_id"] for name in ("weak", "strong")]
     assert variants["unpriced"]["cost_per_attempt_usd"] is None
     assert [row["scores"] for row in first["grid"]] == [[1, 0, 0, 0]] * 10
-    assert "#1 adk · strong" in lab.assay("experiment", "show", "First try?").stdout
 
 
 @pytest.mark.parametrize("models", [["refused", "strong", "weak"], ["strong", "weak", "refused"]])
@@ -104,7 +103,7 @@ def test_stopping_a_share_reaches_archived_campaigns(lab):
 
 
 def test_cancel_stops_every_variant_even_an_archived_one(lab):
-    with ModelServer(lambda request: Reply("42", delay=30)) as slow:
+    with ModelServer(lambda request: Reply("42", delay=600)) as slow:
         models = [{"model_name": f"openai/{name}", "base_url": slow.url()} for name in "ab"]
         matrix = {"experiment": "Slow", "question_ids": ["q9"], "models": models}
         ids = lab.api.ok("POST", EXPERIMENTS, json=matrix)["campaign_ids"]
@@ -125,8 +124,9 @@ def test_an_override_is_marked_wherever_its_score_is_shown(lab, new_page):
     page.locator("#more summary").click()
     page.get_by_role("button", name="File under").click()
     page.locator("#filing input").fill("By hand")
-    page.get_by_role("button", name="File it").click()
-    expect(page.get_by_text("Saved.")).to_be_visible()
+    with page.expect_event("load"):
+        page.get_by_role("button", name="File it").click()
+    expect(page.get_by_role("link", name="By hand")).to_be_visible()
     for path, where, count in [
         ("/experiments/By hand", ".heat", 1),
         (f"/sets/{sets[0]}/history", "td", 1),
@@ -137,7 +137,8 @@ def test_an_override_is_marked_wherever_its_score_is_shown(lab, new_page):
         assert page.goto(lab.plane.url + path).ok
         expect(page.locator(where, has_text="overridden")).to_have_count(count)
     assert "1 overridden" in lab.assay("gate", campaign_id, "--min-score", 0.5).stdout
-    assert re.search(r"q7 +1\S* \(overridden\)", lab.assay("experiment", "show", "By hand").stdout)
+    shown = lab.assay("experiment", "show", "By hand").stdout
+    assert "#1 openai/weak" in shown and re.search(r"q7 +1\S* \(overridden\)", shown)
     assert "failed value" in (report := lab.api.get(f"{CAMPAIGNS}/{campaign_id}/export?format=html").text)
     assert report.count("(overridden)") == 1 and "Pass rate" in report
 
@@ -152,9 +153,10 @@ def test_launch_and_read_in_a_browser(lab, first, new_page):
     page.get_by_label("weak").check()
     page.get_by_role("button", name="Add an instruction").click()
     page.get_by_label("Instruction 2").fill(f"Be careful {HOSTILE}")
-    page.get_by_role("button", name="Check and start").click()
-    expect(page.locator(".heat")).to_have_text(["100%", "0%"] * 2, timeout=60_000)
-    expect(page.locator(".mark")).to_have_count(2, timeout=60_000)
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Check and start").click()
+    expect(page.locator(".heat")).to_have_text(["100%", "0%"] * 2)
+    expect(page.locator(".mark")).to_have_count(2)
     # Until then the page redraws itself, which would pull elements from under axe.
     expect(page.get_by_role("button", name="Cancel all")).to_be_hidden()
     assert_shown_as_text(page)

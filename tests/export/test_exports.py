@@ -183,7 +183,8 @@ def test_download_and_upload_in_a_browser(world, new_page, tmp_path):
     page.goto(world.url)
     press(page, "Import a bundle")
     page.locator("#import input").set_input_files(tmp_path / "saved.assay")
-    press(page, "Import")
+    with page.expect_event("load"):
+        press(page, "Import")
     expect(page.get_by_text("as the bundle gave them")).to_be_visible()
     expect(page.locator("h1")).to_contain_text(HOSTILE)
     page.goto((tmp_path / "saved.html").as_uri())

@@ -6,20 +6,23 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from tests.support.browser import PATIENCE_MS, QUIET
 from tests.support.namespace import raise_loopback
 from tests.support.processes import Api, Assay
 
 
 def through_the_form(plane, campaign_id, target):
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=sys.argv[2]).new_page()
+        page = playwright.chromium.launch(executable_path=sys.argv[2], args=QUIET).new_page()
+        page.set_default_timeout(PATIENCE_MS)
         page.goto(plane.link)
         page.goto(f"{plane.url}/campaigns/{campaign_id}")
         page.locator("#export summary").click()
         page.get_by_role("button", name="To a bucket").click()
         page.get_by_label("Object").fill(target)
-        page.get_by_role("button", name="Write it").click()
-        page.get_by_text("Saved.").wait_for()
+        # The page reloads once the object is written.
+        with page.expect_event("load"):
+            page.get_by_role("button", name="Write it").click()
 
 
 def main(folder):
