@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import threading
 from contextlib import asynccontextmanager
 
@@ -20,6 +21,8 @@ from tests.support.processes import BIN, Api, clean_environment, eventually
 pytestmark = pytest.mark.slow
 
 VERSIONS = {"auto": "2026-07-28", "legacy": "2025-11-25"}
+# `assay mcp`, for a client that counts as silent at once and not after a minute.
+HASTY = "import asyncio, control_plane.mcp.stdio as relay; relay._LINGER_SECONDS = 0; asyncio.run(relay.serve_stdio())"
 
 
 @asynccontextmanager
@@ -32,9 +35,9 @@ async def over_http(api, mode="auto"):
         yield client
 
 
-def over_stdio(assay, mode="auto"):
-    command = StdioServerParameters(command=str(BIN / "assay"), args=["mcp"], env=clean_environment(**assay.variables))
-    return Client(command, mode=mode)
+def over_stdio(assay, mode="auto", command=(str(BIN / "assay"), "mcp")):
+    environment = clean_environment(**assay.variables)
+    return Client(StdioServerParameters(command=command[0], args=list(command[1:]), env=environment), mode=mode)
 
 
 async def refusal(client, tool, **arguments):
@@ -157,25 +160,25 @@ def test_mcp_needs_a_bearer_token_and_health_does_not(hub):
     assert Api(hub.url).ok("GET", "/health") == {"status": "ok"}
 
 
-async def test_a_job_outlives_its_client_and_then_the_private_control_plane_leaves(assay):
-
+async def test_a_job_outlives_its_client_and_a_silent_one_keeps_no_private_control_plane(assay):
     left, home = threading.Event(), Home(assay.home)
+    one = {"id": "starter_bank.all", "provider_id": "starter_bank", "parameters": {"num_examples": 1}}
+
+    def is_free():
+        with try_lock(home) as free:
+            return free
+
     with ModelServer(lambda _: left.wait() and "I do not know.") as model:
-        try:
-            async with over_stdio(assay) as client:
-                one = {"id": "starter_bank.all", "provider_id": "starter_bank", "parameters": {"num_examples": 1}}
-                await call(
-                    client, "submit_evaluation", **submission({"name": "m", "url": model.url()}, benchmarks=[one])
-                )
-            assert Address.read(home)
-        finally:
-            left.set()
-
-        def is_free():
-            with try_lock(home) as free:
-                return free
-
-        eventually(is_free)
+        async with over_stdio(assay, command=[sys.executable, "-c", HASTY]) as silent:
+            try:
+                async with over_stdio(assay) as client:
+                    job = submission({"name": "m", "url": model.url()}, benchmarks=[one])
+                    await call(client, "submit_evaluation", **job)
+                assert Address.read(home)
+                assert (await call(silent, "list_campaigns"))["total"] == 1
+            finally:
+                left.set()
+            await asyncio.to_thread(eventually, is_free)
     assert [one["status"] for one in assay.json("list")["campaigns"]] == ["completed"]
 
 

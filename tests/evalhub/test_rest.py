@@ -32,8 +32,7 @@ def test_the_sdk(hub, tmp_path, monkeypatch):
 
         asked = len(hub.stuck.requests)
         stuck = sdk.jobs.submit(JobSubmissionRequest(**submission("stuck")))
-        eventually(lambda: len(hub.stuck.requests) > asked)
-        assert sdk.jobs.get(stuck.id).state == "running"
+        eventually(lambda: sdk.jobs.get(stuck.id).state == "running" and len(hub.stuck.requests) > asked)
         sdk.jobs.cancel(stuck.id)
     [cancelled] = ended(hub.api, stuck.id)["status"]["benchmarks"]
     assert hub.api.settled(cancelled["campaign_id"])["status"] == "cancelled"
