@@ -17,6 +17,7 @@ from control_plane.evalhub.directory import Directory
 from control_plane.evalhub.models import Job, JobStatus, Resource, Results, State, Submission
 from control_plane.evalhub.planning import plan
 from control_plane.evalhub.provider import JobEnded, Provider
+from control_plane.faults import own_fault
 from control_plane.settings import Settings
 from control_plane.store.campaigns import CampaignStore
 from control_plane.store.jobs import JobStore
@@ -216,7 +217,7 @@ class Jobs:
             reason = str(error)
             if not isinstance(error, AssayError):
                 log.exception("Campaign did not start", extra={"campaign_id": campaign_id})
-                reason = f"Assay met an error of its own ({error!r}). The details are in logs/assay.log in its home."
+                reason = own_fault(error)
             if not self._closing and await waiting():
                 await self._campaign_rows.note(campaign_id, error=reason, interrupted=False)
 

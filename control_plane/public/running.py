@@ -23,6 +23,7 @@ from control_plane.campaigns.meter import Pause
 from control_plane.campaigns.models import MAX_ATTEMPTS, Provenance
 from control_plane.campaigns.scheduler import STOPPED, Scheduler
 from control_plane.campaigns.states import AttemptStatus, CampaignStatus
+from control_plane.faults import own_fault
 from control_plane.home import Home
 from control_plane.public.models import PublicBenchmark
 from control_plane.public.process import Inspect, inspect_name
@@ -96,7 +97,7 @@ class RunningTask:
             reason, unreadable = str(error), isinstance(error, Unreadable)
         except Exception as error:
             log.exception("Public benchmark failed", extra={"campaign_id": self._id})
-            reason = f"Assay met an error of its own ({error!r}). The details are in logs/assay.log in its home."
+            reason = own_fault(error)
         finally:
             for admission in self._admissions:
                 admission.cancel()

@@ -10,6 +10,7 @@ from control_plane.bench_client import TokenRefused
 from control_plane.campaigns.context import Context
 from control_plane.campaigns.grading_phase import Stuck, is_scored
 from control_plane.campaigns.meter import Pause
+from control_plane.faults import own_fault
 from control_plane.regrading.grades import NewGrade
 from control_plane.regrading.models import Regrade
 from control_plane.regrading.regrader import Regrader, Step
@@ -58,7 +59,7 @@ class RunningRegrade:
             self._stopped = str(error)
         elif error:
             log.error("A regrade failed", exc_info=error)
-            self._stopped = f"Assay met an error of its own ({error!r}). The details are in logs/assay.log in its home."
+            self._stopped = own_fault(error)
         regrade, campaign_id = self._regrade, self._context.campaign.campaign_id
         regrade.needs_new_run, regrade.faults = self._regrader.needs_new_run, len(self._faults)
         error_text = self._stopped or next(iter(self._faults), None)

@@ -83,25 +83,26 @@ def test_a_fault_a_cancel_and_the_cap_lose_no_score_and_the_regrade_can_be_finis
     assert after["result_summary"]["judge_cost_usd"] == approx(0.2 * (wasted + 1))
 
 
-@pytest.mark.parametrize(("cap", "state"), [(100, "completed"), (0.21, "cancelled")])
+@pytest.mark.parametrize(("cap", "state"), [(100, "failed"), (0.21, "cancelled")])
 def test_cancelling_a_job_during_a_regrade_cancels_only_what_had_not_ended(desk, cap, state):
+    desk.lab.judge_by(["I would rather not say."])
     parameters = {"limit": 1, "repeats": 3, "max_parallelism": 1, "max_cost_usd": cap}
     chosen = desk.api.ok("POST", "/api/evaluations/question-sets", json={"name": state, "question_ids": ["j0"]})
     benchmark = {"id": f"bank.set.{chosen['set_id']}", "provider_id": "bank", "parameters": parameters}
     with ModelServer(["42"]) as model:
         job_id = submit(desk.api, {"name": "scripted", "url": model.url()}, benchmarks=[benchmark])
         campaign_id = desk.api.ok("GET", f"{JOBS}/{job_id}")["status"]["benchmarks"][0]["campaign_id"]
-        eventually(lambda: desk.api.campaign(campaign_id)["status"] in {"completed", "paused"})
+        eventually(lambda: desk.api.campaign(campaign_id)["status"] in {"failed", "paused"})
     free = threading.Event()
-    with ModelServer(lambda asked: free.wait(120) and says("fail")(asked)) as late, desk.judged_by(late):
-        desk.api.ok("POST", f"{CAMPAIGNS}/{campaign_id}/regrade", json={"max_cost_usd": None})
-        eventually(lambda: late.requests)
-        if state == "cancelled":
-            # The cancel waits for this regrade, so the judge answers once the job is marked.
-            threading.Thread(target=lambda: (ended(desk.api, job_id), free.set())).start()
-        desk.api.ok("DELETE", f"{JOBS}/{job_id}")
-        free.set()
-        assert desk.api.settled(campaign_id)["status"] == ended(desk.api, job_id)["status"]["state"] == state
+    desk.lab.judge_by(lambda request: free.wait(120) and says("pass")(request))
+    desk.api.ok("POST", f"{CAMPAIGNS}/{campaign_id}/regrade", json={"max_cost_usd": None})
+    eventually(lambda: desk.lab.judge.requests)
+    if state == "cancelled":
+        # The cancel waits for this regrade, so the judge answers once the job is marked.
+        threading.Thread(target=lambda: (ended(desk.api, job_id), free.set())).start()
+    desk.api.ok("DELETE", f"{JOBS}/{job_id}")
+    free.set()
+    assert desk.api.settled(campaign_id)["status"] == ended(desk.api, job_id)["status"]["state"] == state
 
 
 def test_an_override_sets_the_score_and_lasts_as_long_as_its_criterion(desk):
