@@ -106,14 +106,19 @@ class LocalBench:
         await self._stop()
         self._listener.close()
 
-    async def _stop(self) -> None:
-        if self._supervisor:
-            self._supervisor.cancel()
+    async def ask_to_stop(self) -> None:
+        """Returns at once, so that the caller can go on shutting down meanwhile."""
+        if self._supervisor and self._supervisor.cancel():
             await asyncio.wait([self._supervisor])
+            if self._process:
+                with suppress(ProcessLookupError):
+                    self._process.terminate()
+
+    async def _stop(self) -> None:
+        await self.ask_to_stop()
         if process := self._process:
-            with suppress(ProcessLookupError):
-                process.terminate()
-                try:
-                    await asyncio.wait_for(process.wait(), 5)
-                except TimeoutError:
+            try:
+                await asyncio.wait_for(process.wait(), 5)
+            except TimeoutError:
+                with suppress(ProcessLookupError):
                     process.kill()

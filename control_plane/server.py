@@ -94,3 +94,5 @@ async def run_control_plane(
             if expected:
                 stack.enter_context(address.published(home))
         yield ControlPlane(services, address, local_bench)
+        if not permanent and not services.scheduler.running:
+            await local_bench.ask_to_stop()

@@ -23,6 +23,7 @@ from control_plane.campaigns.size import useful_parallelism
 from control_plane.campaigns.states import AttemptStatus, Cause
 from control_plane.disk import disk_problem, release_reserve
 from control_plane.executors.base import Executor
+from control_plane.faults import own_fault
 from control_plane.store.attempts import Pending
 from control_plane.store.campaigns import CampaignStore
 
@@ -227,7 +228,7 @@ class _RunningCampaign:
         except Exception as error:
             # A fault of ours would likely strike every attempt, after its agent has been paid for.
             log.exception("Attempt failed", extra={"campaign_id": self._campaign_id, "attempt_id": attempt.attempt_id})
-            self._pause(f"Assay met an error of its own ({error!r}). The details are in logs/assay.log in its home.")
+            self._pause(own_fault(error))
             await leave(AttemptStatus.INTERRUPTED, repr(error))
 
 

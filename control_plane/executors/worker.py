@@ -14,6 +14,7 @@ from typing import Any
 
 import uvloop
 
+from assay_core.process import work_in_batches
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.run import run_attempt
 from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome, PermitRequest, ReceiptRequest
@@ -114,6 +115,7 @@ def main(create: Callable[[asyncio.WriteTransport], Worker] = Worker) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
     # A turn makes thousands of short-lived objects, which reference counts free without the collector.
     gc.set_threshold(20_000)
+    work_in_batches()
     uvloop.run(_serve(create, orders_fd, reports_fd))
 
 
