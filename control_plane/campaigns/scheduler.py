@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 STOPPED = "The control plane stopped before this campaign was done."
 # Each holds a connection. The rest wait their turn with their outcome on disk.
 MAX_AWAITING_GRADES = 128
+_LANES_FOR_BATCHES, _BATCH_SECONDS = 16, 0.5
 
 
 class Running(Protocol):
@@ -115,6 +116,7 @@ class _RunningCampaign:
         self._lanes: list[asyncio.Task[None]] = []
         self._waiting_lanes: set[asyncio.Task[Any]] = set()
         self._gradings: set[asyncio.Task[None]] = set()
+        self._batch: asyncio.Task[Any] | None = None
         # What is submitted will be judged and paid for, so under a cap few submissions are out at once.
         capped = context.judges_are_capped
         self._grading_turns = asyncio.Semaphore(
@@ -191,12 +193,21 @@ class _RunningCampaign:
 
     def _grade(self, attempt: Pending, phase: Callable[[], Coroutine[Any, Any, None]]) -> None:
         async def grade() -> None:
-            async with self._grading_turns, self._accounting_for(attempt):
-                await phase()
+            async with self._accounting_for(attempt):
+                await self._next_batch()
+                async with self._grading_turns:
+                    await phase()
 
         task = asyncio.create_task(grade())
         self._gradings.add(task)
         task.add_done_callback(self._gradings.discard)
+
+    async def _next_batch(self) -> None:
+        """A wide campaign submits in batches, since both servers take less CPU for work that comes back to back."""
+        if len(self._lanes) >= _LANES_FOR_BATCHES:
+            if not self._batch or self._batch.done():
+                self._batch = asyncio.create_task(asyncio.wait(self._lanes, timeout=_BATCH_SECONDS))
+            await asyncio.shield(self._batch)
 
     @asynccontextmanager
     async def _accounting_for(self, attempt: Pending, phase: AgentPhase | None = None) -> AsyncIterator[None]:

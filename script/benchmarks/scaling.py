@@ -4,6 +4,7 @@ import argparse
 import json
 import tempfile
 from pathlib import Path
+from statistics import fmean
 
 from common import Measured, instant_model
 from throughput import run_assay
@@ -23,6 +24,9 @@ def many_at_once(scratch: str, parallel: int, delay: float, waves: int) -> None:
     rate, ideal = waves * parallel / (campaign["finished_at"] - campaign["started_at"]), parallel / (CALLS * delay)
     each = (wide.peak_megabytes - narrow.peak_megabytes) / (parallel - few)
     print(f"{parallel} at once, {delay:g} s a call: {rate:.1f} attempts/s, {rate / ideal:.0%} of the ideal {ideal:.1f}")
+    ends = sorted(attempt["updated_at"] for attempt in campaign["attempts"])
+    cycle = (fmean(ends[-parallel:]) - fmean(ends[parallel : 2 * parallel])) / (waves - 2)
+    print(f"From the second wave of attempts to the last: {CALLS * delay / cycle:.0%}")
     print(f"Peak memory {wide.peak_megabytes:.0f} MB, against {narrow.peak_megabytes:.0f} at {few}: {each:.2f} MB each")
 
 
