@@ -37,8 +37,7 @@ class ModelEndpoint(BaseModel, frozen=True, str_strip_whitespace=True):
 
     @property
     def provider(self) -> str:
-        """Whose wire format it speaks."""
-        return "openai" if self.is_local else split_model(self.model)[0]
+        return wire_format(split_model(self.model)[0])
 
     @property
     def is_local(self) -> bool:
@@ -47,6 +46,11 @@ class ModelEndpoint(BaseModel, frozen=True, str_strip_whitespace=True):
     @property
     def name(self) -> str:
         return split_model(self.model)[1]
+
+
+def wire_format(prefix: str) -> str:
+    """The provider whose format the models with that prefix speak."""
+    return "openai" if prefix == LOCAL else prefix
 
 
 def split_model(model: str) -> tuple[str, str]:

@@ -130,7 +130,7 @@ class Launcher:
                 judges=judges,
                 benchmark_session_id=runs[0].session_id,
                 benchmark_run_ids=[run.run_id for run in runs],
-                warnings=runs[0].warnings + self._cap_warning(configuration) + _queue_warning(configuration, model),
+                warnings=runs[0].warnings + self._cap_warning(configuration),
             )
         except BaseException as error:
             status = on_error if isinstance(error, InvalidInput) else CampaignStatus.DRAFT
@@ -270,12 +270,6 @@ class Launcher:
             attempts=attempts,
         )
         self._scheduler.run(context)
-
-
-def _queue_warning(configuration: Configuration, model: ModelEndpoint | None) -> list[str]:
-    if not (model and model.is_local and configuration.max_parallelism > 1):
-        return []
-    return ["A local model writes one reply at a time, and waiting for it uses the agent's time: use --parallel 1"]
 
 
 async def _freeze(campaign: CampaignRow, bench: BenchClient, like: Run | None) -> tuple[list[Run], list[TaskEntry]]:

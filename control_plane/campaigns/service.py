@@ -7,6 +7,7 @@ from uuid import uuid4
 from pydantic_core import to_json
 
 from assay_core.errors import AssayError, Conflict
+from assay_core.models.endpoint import LOCAL
 from assay_core.paths import remove_tree
 from control_plane.accounts import User
 from control_plane.agent_choice import choose_agent
@@ -70,7 +71,7 @@ class Campaigns:
             if not configuration.calls_model
             else choose_model(request, user, self._settings(), self._environment)
         )
-        if model_name.startswith("local/"):
+        if model_name.startswith(f"{LOCAL}/"):
             # Its server writes one reply at a time, and waiting for a turn would use up an attempt's time.
             configuration.max_parallelism = 1
         return CampaignRow(
@@ -183,6 +184,11 @@ class Campaigns:
         """The user's own or, with `shared`, those that others share."""
         rows = await self._store.visible(user.user_id)
         return [await self._view(row) for row in rows if (row.owner_id != user.user_id) == shared]
+
+    async def visible(self, user: User) -> list[CampaignView]:
+        """The user's own, then those that others share."""
+        rows = sorted(await self._store.visible(user.user_id), key=lambda row: row.owner_id != user.user_id)
+        return [await self._view(row) for row in rows]
 
     async def get(self, user: User, campaign_id: str, wait: float = 0) -> CampaignView:
         """With `wait`, returns when the campaign stops running or after that many seconds."""

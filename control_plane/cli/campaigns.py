@@ -25,6 +25,7 @@ def _path(campaign_id: str, *more: str) -> str:
 
 
 async def run_campaign(request: dict[str, Any], *, as_json: bool, dry_run: bool = False) -> int:
+    from assay_core.models.endpoint import wire_format
     from control_plane.attempt.agents.choice import BUILT_IN
     from control_plane.campaigns.size import useful_parallelism
     from control_plane.cli.launch_request import complete_request
@@ -55,7 +56,7 @@ async def run_campaign(request: dict[str, Any], *, as_json: bool, dry_run: bool 
 
     # Only the built-in agents are loaded ahead of the campaign.
     kind = request["agent"] if request["agent"] in BUILT_IN else "noop"
-    provider = (request["model_name"] or "").partition("/")[0].replace("local", "openai") or None
+    provider = wire_format((request["model_name"] or "").partition("/")[0]) or None
     wanted = request["max_parallelism"] or settings.max_concurrency
     width = useful_parallelism(wanted, request["question_ids"], request["banks"], request["repeats"])
     async with connect(home, Expected(kind, provider, width)) as connection:

@@ -99,7 +99,7 @@ class Explainer:
         tries: dict[str, list[Try]] = defaultdict(list)
         for one in await self._store.tries(user.user_id, request.question):
             tries[one.campaign_id].append(one)
-        visible = [*await self._campaigns.of_user(user), *await self._campaigns.of_user(user, shared=True)]
+        visible = await self._campaigns.visible(user)
         campaigns = sorted((one for one in visible if one.campaign_id in tries), key=lambda one: -one.created_at)
         history = [_entry(campaign, tries[campaign.campaign_id]) for campaign in campaigns]
         scored = [entry for entry in history if entry.scored]

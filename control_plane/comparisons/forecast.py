@@ -52,7 +52,7 @@ class Forecasts:
         draft = self._campaigns.draft(user, request)
         ids = await self._question_ids(request)
         forecast = Forecast(questions=len(ids), attempts=len(ids) * request.repeats)
-        visible = [*await self._campaigns.of_user(user), *await self._campaigns.of_user(user, shared=True)]
+        visible = await self._campaigns.visible(user)
         alike = [
             campaign
             for campaign in visible

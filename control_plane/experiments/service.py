@@ -88,5 +88,5 @@ class Experiments:
         return [one for one in filed if archived_too or not one.archived]
 
     async def _readable(self, user: User, *, archived_too: bool = False) -> list[CampaignView]:
-        found = [*await self._campaigns.of_user(user), *await self._campaigns.of_user(user, shared=True)]
+        found = await self._campaigns.visible(user)
         return sorted((one for one in found if archived_too or not one.archived), key=lambda one: one.created_at)

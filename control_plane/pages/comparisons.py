@@ -26,7 +26,7 @@ async def compare_page(
     screen: Screen, paging: Paged, baseline: str = "", candidate: str = "", margin: str = "", min_score: str = ""
 ) -> Response:
     assay, user = screen.assay, screen.user
-    visible = [*await assay.campaigns.of_user(user), *await assay.campaigns.of_user(user, shared=True)]
+    visible = await assay.campaigns.visible(user)
     baseline, candidate = [key and (await assay.campaigns.get(user, key)).campaign_id for key in (baseline, candidate)]
     offered = [
         one for one in visible if one.campaign_id in {baseline, candidate} or (one.started_at and not one.archived)

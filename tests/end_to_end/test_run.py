@@ -140,3 +140,10 @@ def test_a_refused_key_pauses_without_a_zero(served, tmp_path):
         assert (paused["status"], paused["result_summary"]["scored"]) == ("paused", 0)
         assert "Incorrect API key" in paused["error"] and len(model.requests) <= 4
         assert served.json("resume", paused["campaign_id"], OPENAI_API_KEY="new-key")["result_summary"]["passed"] == 9
+
+
+def test_a_wide_campaign_grades_every_attempt_and_lists_only_the_first_failures(assay, tmp_path):
+    bank = simple_bank(tmp_path / "bank", 3)
+    printed = assay("run", "--agent", "noop", "--bank", bank, "--repeats", 68, ASSAY_MAX_CONCURRENCY=16).stdout
+    assert "204 of 204 attempts scored" in printed and "4 attempts, the passed ones among them, are not" in printed
+    assert "q1 #67" in printed and "q2 #67" not in printed

@@ -14,6 +14,7 @@ from tests.support.processes import (
     BIN,
     CAMPAIGNS,
     OPERATOR_TOKEN,
+    Api,
     ControlPlaneApi,
     await_url,
     bench_server,
@@ -63,6 +64,29 @@ def test_a_campaign_killed_while_it_starts_goes_on(assay, tmp_path):
         with assay.serve() as plane:
             [campaign] = plane.api.ok("GET", CAMPAIGNS)["campaigns"]
             assert plane.api.settled(campaign["campaign_id"])["result_summary"]["passed"] == 1
+
+
+def test_a_restart_goes_on_with_the_rights_that_an_owner_has_now(assay, tmp_path):
+    stopped, bank = threading.Event(), simple_bank(tmp_path / "bank")
+    changes = {"stays": {}, "demoted": {"admin": False}, "disabled": {"disabled": True}}
+    with ModelServer(lambda request: (stopped.wait(120), "42")[1]) as model:
+        request = {"banks": [str(bank)], "all_questions": True, "model_name": "openai/x", "base_url": model.url()}
+        with assay.serve() as plane:
+            url = str(plane.api.base_url)
+            for name, change in changes.items():
+                account = {"name": name, "password": "long enough"}
+                plane.api.ok("POST", "/api/users", json=account | {"admin": True})
+                browser = Api(url)
+                browser.post("/login", data=account)
+                member = ControlPlaneApi(url, browser.ok("POST", "/api/tokens", json={})["token"])
+                member.ok("PATCH", f"{CAMPAIGNS}/{member.launch(**request)}", json={"shared": True, "label": name})
+                plane.api.ok("PATCH", f"/api/users/{name}", json={"admin": True} | change)
+        stopped.set()
+        with assay.serve() as plane:
+            shared = plane.api.ok("GET", CAMPAIGNS, params={"shared": True})["campaigns"]
+            now = {one["label"]: plane.api.settled(one["campaign_id"]) for one in shared}
+    assert [now[name]["status"] for name in changes] == ["completed", "paused", "paused"]
+    assert "Only an admin" in now["demoted"]["error"] and "is disabled" in now["disabled"]["error"]
 
 
 def test_a_full_disk_pauses_the_campaign_and_costs_no_score(assay, tmp_path):
