@@ -1,5 +1,6 @@
 """Reads a bank's folder. Whatever is wrong with a question is reported by file and line, never passed over."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -162,7 +163,7 @@ def _store(folder: Path, name: str, blobs: Blobs, location: Location) -> str:
         raise InvalidQuestion((location, f"{name} is a link to a file outside the bank"))
     if path.match(_QUESTION_FILES):
         raise InvalidQuestion((location, f"{name} would give the references away"))
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 - before Python 3.14, Path.is_file raises for a name that is too long
         raise InvalidQuestion((location, f"its file {name} is missing"))
     try:
         reader = path.open("rb")

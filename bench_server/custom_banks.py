@@ -1,7 +1,6 @@
 """Banks that tokens create and publish to while the server runs. Each is an ordinary bank folder in the store."""
 
 import asyncio
-import errno
 import re
 import shutil
 import tempfile
@@ -248,10 +247,6 @@ def stage(folder: Path, raw: Any, files: Mapping[str, BinaryIO], blobs: Blobs) -
         frozen, unusable = freeze(load_yaml(source), folder, blobs)
     except (InvalidQuestion, YamlError, UnicodeError) as error:
         raise InvalidInput(f"The question cannot be published: {error}.") from None
-    except OSError as error:
-        if error.errno != errno.ENAMETOOLONG:
-            raise
-        raise InvalidInput("The question names a file whose name is too long.") from None
     if unusable:
         raise InvalidInput(f"The question could never be scored: {'; '.join(why for _, why in unusable)}.")
     (folder / QUESTION_FILE).write_bytes(source)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assay_core.errors import InvalidInput
-from assay_core.process import log_to, starting_up
+from assay_core.process import allow_more_files, log_to, starting_up
 from assay_core.sockets import listen, url_of
 from control_plane.address import Address
 from control_plane.executors.base import Executor
@@ -63,6 +63,8 @@ async def run_control_plane(
     settings = partial(load_settings, home.config, os.environ)
     at_start = settings()
     log_to(home.logs / "assay.log")
+    # Each submission under way holds its larger files open, here and in the local benchmark server.
+    allow_more_files()
     async with AsyncExitStack() as stack:
         local_bench = LocalBench(home, banks, bench_listener)
         stack.push_async_callback(local_bench.close)

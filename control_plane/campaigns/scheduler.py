@@ -204,7 +204,8 @@ class _RunningCampaign:
 
     async def _next_batch(self) -> None:
         """A wide campaign submits in batches, since both servers take less CPU for work that comes back to back."""
-        if len(self._lanes) >= _LANES_FOR_BATCHES:
+        # Another server may count the wait as the agent's time.
+        if len(self._lanes) >= _LANES_FOR_BATCHES and not self._context.campaign.benchmark_url:
             if not self._batch or self._batch.done():
                 self._batch = asyncio.create_task(asyncio.wait(self._lanes, timeout=_BATCH_SECONDS))
             await asyncio.shield(self._batch)

@@ -4,17 +4,16 @@ import asyncio
 import gc
 import logging
 import os
-import resource
 import signal
 import warnings
 from collections.abc import Callable, Coroutine
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from functools import partial
 from typing import Any
 
 import uvloop
 
-from assay_core.process import work_in_batches
+from assay_core.process import allow_more_files, work_in_batches
 from control_plane.attempt.agents import load_agent
 from control_plane.attempt.run import run_attempt
 from control_plane.attempt.spec import AttemptSpec, Ending, Event, Outcome, PermitRequest, ReceiptRequest
@@ -110,9 +109,7 @@ def main(create: Callable[[asyncio.WriteTransport], Worker] = Worker) -> None:
     logging.disable()
     warnings.simplefilter("ignore")
     # Each attempt in flight holds a connection and three pipes.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    allow_more_files()
     # A turn makes thousands of short-lived objects, which reference counts free without the collector.
     gc.set_threshold(20_000)
     work_in_batches()

@@ -223,7 +223,7 @@ def test_both_families_share_one_store_and_a_bank_is_its_tokens(bench, user, mad
         (question("new"), {"big": MAX_ARTIFACT_BYTES + 1}, 413, "25 MiB"),
         (question("new", domain="cooking"), {}, 422, "domain"),
         (question("new", {"value": ("numerical_range", None)}), {}, 422, "never be scored"),
-        (question("new", {"value": ("exact_match", {"value": FROM_A_LONG_NAME})}), {}, 422, "too long"),
+        (question("new", {"value": ("exact_match", {"value": FROM_A_LONG_NAME})}), {}, 422, "is missing"),
         (question("new", questions=[question("other")]), {}, 422, "one question at a time"),
     ],
 )

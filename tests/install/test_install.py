@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -14,6 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 EXTRAS = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
 del EXTRAS["dev"]
+MODULES = {"inspect": "inspect_evals", "mlflow": "mlflow", "ray": "ray", "s3": "boto3"}
 
 
 def uv(*arguments, cwd):
@@ -70,14 +72,27 @@ def test_the_starter_bank_passes_both_sites_render_and_a_missing_extra_is_named(
 
         run, environment = command(installed, "run", "--model", "local/some/model", "--questions", "eos_fit")
         done = subprocess.run(run, env=environment, capture_output=True, text=True, cwd="/")
-        assert done.returncode == 2 and "pip install -e '.[local]'" in done.stderr
+        assert done.returncode == 2 and "/venv/bin/python -m pip install 'transformers[serving]" in done.stderr
 
 
-@pytest.mark.parametrize("extra", EXTRAS)
-def test_each_extra_resolves_alone(extra, tmp_path):
+@pytest.mark.parametrize("extra", sorted(EXTRAS.keys() - {"local"}))
+def test_each_extra_installs_alone_by_the_command_that_its_absence_gives(wheel, extra, tmp_path):
+    uv("venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    uv("pip", "install", "--python", "venv", wheel, cwd=tmp_path)
+    check = [
+        tmp_path / "venv/bin/python",
+        "-c",
+        f"from assay_core.extras import require; require('{MODULES[extra]}', '{extra}')",
+    ]
+    refusal = subprocess.run(check, cwd=tmp_path, capture_output=True, text=True).stderr
+    uv("pip", "install", "--python", "venv", *shlex.split(refusal.partition("-m pip install")[2]), cwd=tmp_path)
+    subprocess.run(check, cwd=tmp_path, check=True)
+    uv("pip", "check", "--python", "venv", cwd=tmp_path)
+
+
+def test_the_local_extra_resolves_alone(tmp_path):
+    """Installed, it takes 6 GB."""
     listing = uv(
-        "pip", "compile", "--python", sys.executable, "--extra", extra, CHECKOUT / "pyproject.toml", cwd=tmp_path
+        "pip", "compile", "--python", sys.executable, "--extra", "local", CHECKOUT / "pyproject.toml", cwd=tmp_path
     )
-    assert {re.match(r"[\w-]+", one)[0] for one in EXTRAS[extra]} <= set(
-        re.findall(r"^([\w.-]+)==", listing, re.MULTILINE)
-    )
+    assert re.search(r"^transformers==", listing, re.MULTILINE)

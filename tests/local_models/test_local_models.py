@@ -43,7 +43,7 @@ async def test_it_cannot_be_a_judge_or_stand_for_another_server(tmp_path):
 
 @pytest.mark.skipif(bool(find_spec("transformers")), reason="the extra is installed")
 async def test_without_the_extra_the_install_command_is_given(tmp_path):
-    with pytest.raises(InvalidInput, match=r"pip install .*\[local\]"):
+    with pytest.raises(InvalidInput, match=r"pip install .transformers\[serving\]"):
         await LocalModels(tmp_path).serve(ModelEndpoint(model=MODEL), [], 1)
 
 

@@ -137,6 +137,7 @@ UP_TO_5 = {"key": "k", "min": 0, "max": 5}
         ("INCAR", UP_TO_5 | {"allow_missing_key": True}, "a = 9", "k = 9"),
         ("INCAR", UP_TO_5, "k = 1", "k = 999999999*1"),
         ("INCAR", {"key": "k", "allowed_values": ["Fast"]}, "k = Fast  the algorithm", "k = Fast or Normal"),
+        ("INCAR", {"key": "k", "allowed_values": ["Fast"]}, "k = Fast, the default", "k = Fast, Normal"),
         ("a.txt", {"key": "k", "allowed_values": ["fcc"]}, "k: fcc (relaxed)", "k: fcc, bcc"),
         ("a.in", {"key": "k", "allowed_values": ["lj/cut"]}, "k lj/cut 2.5", "k hybrid lj/cut"),
         ("a.json", {"key": "k", "allowed_values": ["direct"]}, '{"k": "direct"}', '{"k": "direct forbidden"}'),

@@ -36,8 +36,10 @@ DENIAL = regex.compile(
     r"\b(?:not|no|never|neither|nor|cannot|except|but|wrong|incorrect|false|unlikely|doubt)\b|n't\b|[≠不]",
     regex.IGNORECASE,
 )
-# Matches the end of the text before a number.
-LIMIT = regex.compile(r"(?i)(?:(?<![-=a-z])[<>]=?|[≤≥≠]|\b(?:not|than|below|above|over|under|least|most|up to)) *$")
+# Matches the end of the text before a number. Arrows and tags are no limits.
+LIMIT = regex.compile(
+    r"(?i)(?:<=?|(?<![-=]|</?[a-z]++)>=?|[≤≥≠]|\b(?:not|than|below|above|over|under|least|most|up to)) *$"
+)
 # An explanation is free to say "or" and "not". These take the answer back.
 SECOND_THOUGHT = regex.compile(
     rf"\b(?:{_DOUBTS})\b|^\W*+(?:or|actually|wait|no,|correction)(?!\w)"

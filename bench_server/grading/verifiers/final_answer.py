@@ -33,6 +33,10 @@ _CLAIM = regex.compile(
     regex.IGNORECASE | regex.VERBOSE,
 )
 _DESCRIPTION = regex.compile(r"(?:(?:the|an?) .+ )?(?:of|in|on|at|from|with|by|for|which|it|see|because|since) ")
+_RENAMING = regex.compile(r"(?:in (?:fact|truth|reality)|(?:which|it) (?:is|was)(?: (?:really|actually|also))?) \S+")
+_PROPERTY = regex.compile(r"\pL\w{0,3} ?[=≈] ?-?[0-9.]+ ?\S*")
+# Not a unit, as in `300 K`, nor part of a word, as in `Si-O` or `X-ray`.
+_LETTER_ALONE = regex.compile(r"(?<![0-9] ?°?|\w[-=])\b[A-Z]\b(?![-=]\w)|^[a-z]$")
 _GROUP_NUMBER = regex.compile(r"(?i)(?:space group )?#?[0-9]{1,3}")
 _YES_OR_NO = regex.compile(rf"^{_RIGHT} ?[,;:—-] ?+(?!(?i:(?:and |but |or )?(?:yes|no|true|false))\W*$)")
 _ANOTHER_CLAIM = regex.compile(rf"{_IS} (?!{_RIGHT})(?:\S+ )?\S+$")
@@ -115,8 +119,10 @@ class FinalAnswer(Verifier):
     def _is_gloss(self, words: str) -> bool:
         """Whether what is set beside the answer cannot be a second one. No rule tells `(France)` from `(Lyon)`."""
         if self.text is None:
-            return not regex.search(r"\b[A-Z]\b|^[a-z]$", words)
-        if words == _RIGHT or _DESCRIPTION.match(words):
+            return not _LETTER_ALONE.search(words)
+        if _RENAMING.fullmatch(words) and _RIGHT not in words:
+            return False
+        if words == _RIGHT or _PROPERTY.fullmatch(words) or _DESCRIPTION.match(words):
             return True
         return any(
             _abbreviates(words, given)

@@ -20,7 +20,9 @@ _NOT_FINITE = regex.compile(r"(?<!\w)(?:nan|inf|infinity)(?!\w)", regex.IGNORECA
 # A spreadsheet may write -7.9 as (7.9) or 7.9-. Neither is read as 7.9.
 _ACCOUNTING = regex.compile(r"\([0-9.]++\)|[0-9.]++-")
 _REPEAT = regex.compile(r"(?<![^\s,\"])([0-9]{1,9})\*(?!10[\^*⁻])([-+.0-9][-+.0-9eEdD]{0,30}+)")
-_SECOND_VALUE = regex.compile(r"(?i)[\s,(]*+(?:(?:or|and|maybe|possibly)\b|[/|?]\s*+\w)|\s*+,\s*+\w[^=]*+$")
+_SECOND_VALUE = regex.compile(
+    r"(?i)[\s,(]*+(?:(?:or|and|maybe|possibly)\b|[/|?]\s*+\w)|\s*+,\s*+[^\s=]++(?:\s*+,[^=]*+)?\s*+$"
+)
 
 Layout = Literal["records", "settings"]
 

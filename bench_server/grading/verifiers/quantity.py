@@ -25,10 +25,14 @@ _FINAL = regex.compile(
 )
 _UNCERTAINTY = regex.compile(r"± *$")
 _ALTERNATIVE = regex.compile(r" *+(?:[-–—~/,]|to|or|and|或|到|至) *+")
-_LABEL = regex.compile(r"(?i)(?:(?:final )?answer|最终答案)[*_ ]*+[:：\n]|<answer>|\\boxed")
+_LABEL = regex.compile(
+    r"(?im)(?:(?:final )?answer|最终答案)[*_ ]*+[:：]"
+    r"|(?<=^[\W_]{0,8})(?:final answer|最终答案)[*_ ]*+\n|<answer>|\\boxed"
+)
 _GIVES_UP = regex.compile(
     r"""(?:is\b|\\[a-z]++|[\W_])*+(?:(?:I|it)\ (?:am\ |is\ )?)?
-        (?:(?:unknown|undetermined|indeterminate|inconclusive|unavailable|unable|none|n/a|no\ (?:answer|value|idea)
+        (?:(?:unknown(?!\ (?:sample|compound|phase|material|alloy|metal|polymer|substance))
+           |undetermined|indeterminate|inconclusive|unavailable|unable|none|n/a|no\ (?:answer|value|idea)
            |not\ (?:known|available|determined|found))\b
           |(?:(?:can|could\ |do\ )not|(?:can|couldn|don)['’]t)\ (?:be\ )?(?:determin|tell|say|know|answer)
           |无法|未知)""",
@@ -118,7 +122,7 @@ class Quantity(Verifier):
             if numbers and (marked["mention"] is None or self._has_value(numbers)):
                 return "the final statement", numbers
             # The value may follow on a later line, but whatever came before is superseded.
-            if _LABEL.match(marked[0]) and regex.search(r"[^\W_]", marked["statement"]):
+            if _LABEL.match(answer, marked.start()) and regex.search(r"[^\W_]", marked["statement"]):
                 return "the final statement", stated_numbers(answer[marked.start("statement") :])
         return "the answer", stated_numbers(answer)
 

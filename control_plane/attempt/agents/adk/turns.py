@@ -33,6 +33,7 @@ class RecordedModel(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
+        assert llm_request.config.tools, "this version of ADK does not run the agent's flow"
         attempt = current_attempt.get()
         earlier_turns = attempt.transcript.earlier_turns if attempt.spec.chat else 0
         if attempt.transcript.turns - earlier_turns >= attempt.spec.max_turns:
