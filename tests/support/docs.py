@@ -5,6 +5,9 @@ import re
 from tests.support.processes import CHECKOUT
 
 
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / "docs" / page).read_text(), re.DOTALL)
+
+
 def example(page, language):
-    """The first block of that language."""
-    return re.search(rf"```{language}\n(.*?)```", (CHECKOUT / "docs" / page).read_text(), re.DOTALL)[1]
+    return examples(page, language)[0]
