@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from assay_core.errors import InvalidInput
@@ -33,7 +33,6 @@ def test_a_saved_session_gives_its_answer_and_calls(text, encoding):
     assert [(call.tool_name, call.observation_excerpt) for call in work.tool_calls] == [("divide", "2.71")]
 
 
-@settings(suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(VALUES, max_size=4))
 def test_any_parts_are_read_or_refused(parts):
     with suppress(InvalidInput):
