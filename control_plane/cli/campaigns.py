@@ -148,6 +148,6 @@ async def cancel_campaign(campaign_id: str, *, as_json: bool) -> None:
         campaign = await connection.call("POST", _path(campaign_id, "cancel"))
         # The control plane may be the private one of the `assay run` that this ends.
         with suppress(Unavailable):
-            await connection.call("GET", _path(campaign_id, "progress"), params={"wait": 10})
-            campaign = await connection.call("GET", _path(campaign_id))
+            settled = await connection.call("GET", _path(campaign_id, "progress"), params={"wait": 10})
+            campaign = await connection.call("GET", _path(campaign_id)) if as_json else settled
     output.print_campaign(campaign, as_json=as_json)
